@@ -1,0 +1,17 @@
+"""The one exception that a user's mistake raises."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class KinrecError(Exception):
+    """A mistake in the input or the request. The message names the cause and the fix."""
+
+
+def unknown(kind: str, name: object, choices: Iterable[str]) -> KinrecError:
+    """Return the error for a name that is none of `choices`, suggesting the nearest."""
+    choices = list(choices)
+    nearest = get_close_matches(str(name), choices, n=1)
+    hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
+    listed = ", ".join(choices[:30]) + (", ..." if len(choices) > 30 else "")
+    return KinrecError(f"Unknown {kind} '{name}'.{hint} Choose from: {listed or '(none)'}.")

@@ -1,0 +1,1 @@
+"""Protocols that score models on held-out events."""

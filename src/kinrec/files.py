@@ -1,0 +1,50 @@
+"""Writing files so that a failure leaves the earlier one whole."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from kinrec.errors import KinrecError
+
+
+def check_writable(path: Path) -> None:
+    """Fail now, not after the work, if `path` cannot be written."""
+    if path.is_dir():
+        raise KinrecError(f"Cannot write {path}: it is a folder. Give a file name.")
+    if not path.parent.is_dir():
+        raise KinrecError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+    if not os.access(path if _is_stream(path) else path.parent, os.W_OK):
+        raise KinrecError(f"Cannot write {path}: permission denied.")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Yield a file that takes the place of `path` only once it is complete and on disk."""
+    check_writable(path)
+    target = path.resolve()
+    draft = target.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        if _is_stream(path):
+            with path.open("wb") as file:
+                yield file
+            return
+        with draft.open("wb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise KinrecError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _is_stream(path: Path) -> bool:
+    """A pipe or a device such as /dev/null is written to, never replaced."""
+    return path.is_fifo() or path.is_char_device()

@@ -1,0 +1,1 @@
+"""Algorithms on sparse graphs that know nothing of users."""

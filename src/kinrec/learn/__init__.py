@@ -1,0 +1,1 @@
+"""PyTorch parts shared by the trained models."""

@@ -1,0 +1,1 @@
+"""The only code that turns indices into the ids of the user."""

@@ -1,0 +1,122 @@
+"""The contract between a fitted model and everything that ranks."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from kinrec.data.dataset import Dataset
+
+NO_USER = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    """A batch of people to score, in indices."""
+
+    users: np.ndarray
+    """(batch,), `NO_USER` for a visitor."""
+    recent: Sequence[np.ndarray] | None = None
+    """For each row, the items just touched, oldest first. A row's may be empty."""
+    until: np.ndarray | None = None
+    """(batch,) in µs: only what ended before then may be looked at. None is now."""
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Query":
+        recent = self.recent
+        if recent is not None:
+            recent = recent[rows] if isinstance(rows, slice) else [recent[row] for row in rows]
+        return Query(self.users[rows], recent, None if self.until is None else self.until[rows])
+
+    @cached_property
+    def recent_counts(self) -> np.ndarray:
+        if self.recent is None:
+            return np.zeros(len(self), dtype=np.int64)
+        return np.array([len(items) for items in self.recent], dtype=np.int64)
+
+    def recent_matrix(self, n_items: int) -> csr_array:
+        """Return (batch, items), one where the row's recent items hold the item."""
+        items = np.concatenate([np.empty(0, dtype=np.int32), *(self.recent or [])])
+        starts = np.concatenate([[0], self.recent_counts.cumsum()])
+        matrix = csr_array((np.ones(len(items), dtype=np.float32), items, starts), (len(self), n_items))
+        matrix.sum_duplicates()
+        matrix.data[:] = 1
+        return matrix
+
+
+class Reason(NamedTuple):
+    """One thing that led to a recommendation."""
+
+    kind: Literal["item", "friend", "self", "group", "domain"]
+    subject: int
+    """The index of that item, user, group or domain."""
+    weight: float
+    measure: Literal["share", "attention", "likeness"]
+    """An exact part of the score, a network's attention weight, or only a resemblance."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer(ABC):
+    """A fitted model, in indices. Scoring needs NumPy and SciPy only.
+
+    A subclass is a frozen dataclass. The model file stores its fields, which hold arrays, JSON values
+    and other scorers, or lists and dicts of these. Anything derived belongs in a cached property.
+    """
+
+    kind: ClassVar[str]
+    """Names the class in model files, so it never changes."""
+
+    data: Dataset
+
+    @abstractmethod
+    def scores(self, query: Query) -> np.ndarray:
+        """Return a new float32 (batch, items) array of finite scores, for rows that the scorer `knows`.
+
+        A row's scores depend on no other row, and nothing is filtered out.
+        """
+
+    def knows(self, query: Query) -> np.ndarray:
+        """Say for which rows there is something to go on. The others get a fallback list."""
+        return self.knows_users(query.users) | (query.recent_counts > 0)
+
+    def knows_users(self, users: np.ndarray) -> np.ndarray:
+        """Say which users the scorer has learnt about."""
+        return (users != NO_USER) & (self.data.activity[users] > 0)
+
+    def similarity(self, items: np.ndarray) -> np.ndarray:
+        """Return float32 (len(items), all items). By default, the cosine of who likes them."""
+        scale = np.maximum(self.data.popularity, 1).astype(np.float32) ** -0.5
+        return (self._fans[items] @ self.data.liked).toarray() * scale[items, None] * scale
+
+    def reasons(self, query: Query, item: int) -> list[Reason]:
+        """Say what led to `item` for a query of one row. By default, the row's own items that are like it."""
+        own = self.own_items(query)
+        likeness = self.similarity(np.array([item]))[0, own]
+        pairs = zip(own.tolist(), likeness.tolist(), strict=True)
+        return [Reason("item", i, weight, "likeness") for i, weight in pairs if weight > 0 and i != item]
+
+    def own_items(self, query: Query) -> np.ndarray:
+        """Return the liked and recent items of a query of one row."""
+        liked = self.data.liked[query.users[query.users != NO_USER]].indices
+        return np.union1d(liked, query.recent_matrix(self.data.n_items).indices)
+
+    def vectors(self, side: Literal["user", "item"]) -> np.ndarray | None:
+        """Return a vector for each user or item, whose inner products are the scores, if there are any."""
+        return None
+
+    def replaying(self, log: Dataset) -> Self:
+        """Return a scorer that learns nothing from `log` but may look into it, up to each query's `until`.
+
+        `log` is `data` joined with held-out events. It stands for what a live system would have seen.
+        """
+        return self
+
+    @cached_property
+    def _fans(self) -> csr_array:
+        return self.data.liked.T.tocsr()
