@@ -3,7 +3,7 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -11,8 +11,10 @@ from typing import BinaryIO
 from kinrec.errors import KinrecError
 
 
-def check_writable(path: Path) -> None:
-    """Fail now, not after the work, if `path` cannot be written."""
+def check_writable(path: Path, inputs: Iterable[str | Path | None] = ()) -> None:
+    """Fail now, not after the work, if `path` cannot be written or is one of the work's `inputs`."""
+    if path.is_file() and any(name and Path(name).is_file() and path.samefile(name) for name in inputs):
+        raise KinrecError(f"Writing {path} would destroy an input. Give another output file.")
     if path.is_dir():
         raise KinrecError(f"Cannot write {path}: it is a folder. Give a file name.")
     if not path.parent.is_dir():

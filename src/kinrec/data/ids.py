@@ -52,10 +52,19 @@ class Ids:
     @cached_property
     def labels(self) -> pl.Series:
         """The ids as the user gave them."""
-        if not self.integer:
-            return self.text
-        signed = self.text.cast(pl.Int64, strict=False)
-        return self.text.cast(pl.Int128) if signed.has_nulls() else signed
+        return self.labelled(self.text)
+
+    def labelled(self, text: pl.Series) -> pl.Series:
+        """Return ids in the type that ours came in, unless that would change one of them."""
+        for dtype in (pl.Int64, pl.Int128) if self.integer else ():
+            numbers = text.cast(dtype, strict=False)
+            if numbers.cast(pl.String).equals(text):
+                return numbers
+        return text
+
+    def name(self, index: int) -> str:
+        """Return one id as `find` takes it."""
+        return self.keys[index].replace(SCOPE, ":", 1) if self.scoped else self.keys[index]
 
     def locate(self, keys: pl.Series) -> np.ndarray:
         """Return the index of each key, or -1. For whole columns; `find` is for what a user types."""
@@ -75,9 +84,7 @@ class Ids:
     def extended(self, other: "Ids") -> Self:
         """Return these ids, with their indices unchanged, followed by those of `other` that are new."""
         new = other.keys.filter(self.locate(other.keys) < 0)
-        added = Ids(new, scoped=self.scoped).text
-        still_integer = self.integer and added.cast(pl.Int128, strict=False).cast(pl.String).equals(added)
-        return replace(self, keys=pl.concat([self.keys, new], rechunk=True), integer=still_integer)
+        return replace(self, keys=pl.concat([self.keys, new], rechunk=True))
 
     @cached_property
     def _index(self) -> dict[str, int]:

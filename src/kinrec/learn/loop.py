@@ -42,7 +42,7 @@ def train(
     rate_factors: dict[nn.Parameter, float] | None = None,
     description: str = "Training",
 ) -> None:
-    """Take an AdamW step for each loss that `losses` yields, `steps` at most, and leave `network` in eval mode.
+    """Take an AdamW step for each of `losses`, `steps` at most, and leave `network` in eval mode.
 
     `losses` is a generator, so it can validate between steps and stop early by returning.
     """
@@ -73,11 +73,7 @@ def _diverged(step: int, rate: float) -> KinrecError:
 def _device(name: str) -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
-    kind, _, index = name.partition(":")
-    if name == "cpu":
-        return torch.device(name)
-    if kind != "cuda" or not (index or "0").isdigit():
-        raise KinrecError(f"Unknown device '{name}'. Choose auto, cpu, cuda or cuda:N.")
-    if int(index or 0) >= torch.cuda.device_count():
+    device = torch.device(name)
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise KinrecError(f"PyTorch finds no GPU for the device '{name}'. Use auto or cpu.")
-    return torch.device(kind, int(index) if index else torch.cuda.current_device())
+    return device

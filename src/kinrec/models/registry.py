@@ -1,7 +1,7 @@
 """Finds models and scorers by name, importing only the one that is asked for."""
 
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from kinrec.errors import KinrecError, unknown
 
@@ -29,6 +29,14 @@ SCORERS = {
     "transitions": "kinrec.scoring.transitions:TransitionScorer",
     "dgrec": "kinrec.models.dgrec.scorer:DGRecScorer",
 }
+
+
+def spec_text(name: str, settings: dict[str, Any]) -> str:
+    """Write settings as the text that `parse` reads."""
+    listed = ",".join(
+        f"{key}={'auto' if value is None else str(value).lower()}" for key, value in settings.items()
+    )
+    return f"{name}:{listed}" if listed else name
 
 
 def parse(spec: "str | Model") -> "Model":

@@ -1,6 +1,6 @@
 """The one exact top-k, and the one rule for ties."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,15 @@ class Top(NamedTuple):
     items: np.ndarray
     scores: np.ndarray
 
+    def shifted(self, rows: int) -> "Top":
+        return self._replace(rows=self.rows + rows)
+
+    @staticmethod
+    def joined(tops: Iterable["Top"]) -> "Top":
+        no_indices = np.empty(0, dtype=np.int64)
+        nothing = Top(no_indices, no_indices, no_indices, np.empty(0, dtype=np.float32))
+        return Top(*map(np.concatenate, zip(nothing, *tops, strict=True)))
+
 
 def blocks(n_rows: int, n_items: int) -> Iterator[slice]:
     """Cut rows into blocks whose scores take a bounded amount of memory."""
@@ -30,9 +39,13 @@ def tie_keys(items: np.ndarray) -> np.ndarray:
     return (items.astype(np.uint32) + np.uint32(1)) * np.uint32(2654435761)
 
 
-def top_k(scores: np.ndarray, k: int) -> Top:
-    """Return each row's min(k, eligible) best columns, where `EXCLUDED` marks those that are not."""
+def top_k(scores: np.ndarray, k: int, column_items: np.ndarray | None = None) -> Top:
+    """Return each row's min(k, eligible) best items, where `EXCLUDED` marks those that are not.
+
+    `column_items` names the item of each column, where `scores` covers only some.
+    """
     n_items = scores.shape[1]
+    column_items = np.arange(n_items) if column_items is None else column_items
     k = min(k, n_items)
     floor = _floor(scores, k)
     candidates = scores >= floor[:, None]
@@ -40,12 +53,12 @@ def top_k(scores: np.ndarray, k: int) -> Top:
     crowded = np.flatnonzero(np.bincount(flat // n_items) > 2 * k * _GROUP)
     if len(crowded):
         # Many scores tie at the floor. Only k of them can be needed, so spare the sort the others.
-        by_key = np.argsort(tie_keys(np.arange(n_items)))
+        by_key = np.argsort(tie_keys(column_items))
         for row in crowded:
             candidates[row, by_key[scores[row, by_key] == floor[row]][k:]] = False
         flat = np.flatnonzero(candidates)
-    rows, items = np.divmod(flat, n_items)
-    values = scores[rows, items]
+    rows, columns = np.divmod(flat, n_items)
+    items, values = column_items[columns], scores[rows, columns]
     order = np.lexsort((tie_keys(items), -values, rows))
     ranks = np.arange(len(rows)) - np.searchsorted(rows, rows) + 1
     kept = order[ranks <= k]

@@ -1,0 +1,56 @@
+"""The command that shows kinrec at work on a made-up shop."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import kinrec
+from kinrec.cli.command import say
+from kinrec.errors import KinrecError
+from kinrec.models.registry import DEFAULT_MODEL
+
+
+def demo(
+    output: Annotated[Path, Option("-o", "--output", help="The folder for the demo's files.")] = Path(
+        "kinrec-demo"
+    ),
+) -> None:
+    """Make up a shop, compare models on it, and recommend."""
+    from kinrec.data.output import write
+    from kinrec.data.shop import make_shop
+    from kinrec.data.summary import describe
+
+    try:
+        output.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise KinrecError(f"Cannot make the folder {output}: {error.strerror}.") from error
+    shop = make_shop()
+    say("This shop is made up: its shoppers, friends and visits are generated.")
+    data = kinrec.read(shop.events, friends=shop.friends, catalog=shop.catalog)
+    for line in describe(data):
+        say(line)
+
+    report = kinrec.evaluate(data, ["popular", "bpr", DEFAULT_MODEL], k=10)
+    _heading(f"Models compared by department, on {report.protocol['held_out']}:")
+    table = report.table.select("domain", "model", "recall@10", "ndcg@10").sort("domain", maintain_order=True)
+    write([table], None)
+
+    model = kinrec.fit(data)
+    shopper = shop.events["user"][-1]
+    history = shop.events.filter(user=shopper).join(shop.catalog, on="item", maintain_order="left")
+    _heading(f"{shopper} last bought: {', '.join(history['title'].tail(6))}. Next:")
+    write([model.recommend(shopper, k=5).select("rank", "title", "domain", "score")], None)
+    _heading("Like the Travel Tent:")
+    write([model.similar("travel-tent", k=5).select("rank", "title", "domain", "score")], None)
+
+    for name, frame in (shop._asdict() | {"report": report.table}).items():
+        write([frame], output / f"shop-{name}.csv")
+    model.save(output / "shop.kinrec")
+    _heading(f"The shop's tables, the report and the model are in {output}. Try:")
+    say(f"  kinrec recommend {output / 'shop.kinrec'} --recent pro-grinder --recent pro-dripper")
+
+
+def _heading(text: str) -> None:
+    say("")
+    say(text)

@@ -1,0 +1,61 @@
+"""The commands that look at events and learn from them."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import kinrec
+from kinrec.cli.command import say
+from kinrec.cli.options import Device, Events, Reading, Seed, Valid
+from kinrec.errors import KinrecError
+from kinrec.files import check_writable
+from kinrec.models.registry import DEFAULT_MODEL, MODELS, parse
+
+SPEC_HELP = f"A name, then perhaps settings: sgcf:paper,layers=3. Names: {', '.join(MODELS)}."
+
+
+def inspect(
+    files: Annotated[list[str], Argument(metavar="EVENTS...|MODEL", help="Files of events, or a model.")],
+    *,
+    reading: Reading,
+) -> None:
+    """Say what is in a file of events, or in a model."""
+    from kinrec.data.summary import describe
+    from kinrec.recommender.model_file import is_model_file
+
+    if not is_model_file(Path(files[0])):
+        lines = describe(kinrec.read(files, **reading))
+    elif len(files) > 1 or reading:
+        raise KinrecError(f"{files[0]} is a model. Inspect it alone, with no options for reading events.")
+    else:
+        model = kinrec.load(files[0])
+        lines = [f"Model: {model.spec}", f"Seed: {model.seed}", *describe(model.data)]
+    for line in lines:
+        say(line)
+
+
+def fit(
+    events: Events,
+    output: Annotated[Path, Option("-o", "--output", help="The model file to write.")],
+    model: Annotated[str, Option(metavar="SPEC", help=SPEC_HELP)] = DEFAULT_MODEL,
+    valid: Valid = None,
+    seed: Seed = 0,
+    device: Device = "auto",
+    *,
+    reading: Reading,
+) -> None:
+    """Learn from events, and write a model file."""
+    from kinrec.data.summary import describe
+
+    started = time.perf_counter()
+    check_writable(output, inputs=[*events, valid, reading.get("friends"), reading.get("catalog")])
+    settings = parse(model)
+    data = kinrec.read(events, **reading)
+    for line in describe(data):
+        say(line, aside=True)
+    fitted = kinrec.fit(data, settings, valid=valid, seed=seed, device=device)
+    fitted.save(output)
+    say(f"Fitted {fitted.spec}", aside=True)
+    say(f"Wrote {output} after {time.perf_counter() - started:.1f} s.", aside=True)

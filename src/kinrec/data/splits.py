@@ -1,0 +1,70 @@
+"""Ways to hold events out of training."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from kinrec.data.dataset import Dataset
+from kinrec.errors import KinrecError, unknown
+
+METHODS = ("time", "last", "random", "folds")
+FOLDS = 5
+TEST_SHARE = 1 / FOLDS
+
+
+@dataclass(frozen=True)
+class Split:
+    """Each part is in its own indices, so the training part knows nothing of the others."""
+
+    train: Dataset
+    test: Dataset
+    valid: Dataset | None
+    description: str
+
+
+def default_method(data: Dataset) -> str:
+    return "time" if data.has("time") and data.events["time"].drop_nulls().n_unique() > 1 else "random"
+
+
+def split(data: Dataset, method: str, seed: int = 0) -> list[Split]:
+    """Return five splits for `folds`, and one for any other method."""
+    match method:
+        case "time":
+            return [_by_time(data)]
+        case "last":
+            held = data.events.select(pl.col("user").is_last_distinct() & ~pl.col("user").is_first_distinct())
+            order = "time" if data.has("time") else "the order of the rows"
+            return [_cut(data, held.to_series().to_numpy(), f"each user's last event, by {order}")]
+        case "random":
+            return [_cut(data, _folds(data, seed) == 0, f"a random {TEST_SHARE:.0%} of the user-item pairs")]
+        case "folds":
+            folds, description = _folds(data, seed), f"{FOLDS} random folds of the user-item pairs"
+            return [_cut(data, folds == fold, description) for fold in range(FOLDS)]
+    raise unknown("split", method, METHODS)
+
+
+def _by_time(data: Dataset) -> Split:
+    if default_method(data) != "time":
+        raise KinrecError(
+            "A split by time needs events with different times. Use the split 'random' or 'last'."
+        )
+    times = data.events["time"].drop_nulls()
+    # Events at the same time stay together, and the first of them always train.
+    position = max(int(len(times) * (1 - TEST_SHARE)), times.search_sorted(times[:1], side="right")[0])
+    cut = times[position : position + 1]
+    held = (data.events["time"] >= cut).fill_null(False).to_numpy()
+    return _cut(data, held, f"all events from {cut.dt.to_string('%F %T')[0]} UTC on")
+
+
+def _folds(data: Dataset, seed: int) -> np.ndarray:
+    """Return each event's fold. A pair's repeats share one, or a held-out pair would be trained on."""
+    keys = data.events["user"].to_numpy().astype(np.int64) * data.n_items + data.events["item"].to_numpy()
+    pairs, pair = np.unique(keys, return_inverse=True)
+    return (np.random.default_rng(seed).permutation(len(pairs)) % FOLDS)[pair]
+
+
+def _cut(data: Dataset, held: np.ndarray, description: str) -> Split:
+    if held.all() or not held.any():
+        raise KinrecError(f"There are too few events to hold out {description}.")
+    return Split(data.take(~held), data.take(held), None, description)

@@ -1,0 +1,113 @@
+"""SGCF's settings and its fit."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar, Literal, Self
+
+import torch
+from pydantic import Field
+from scipy.sparse import csr_array
+from torch import Tensor
+
+from kinrec.data.dataset import Dataset
+from kinrec.graph.adjacency import bipartite, normalized, with_self_loops
+from kinrec.graph.partition import partition_vectors
+from kinrec.learn.bpr import TripleSampler, bpr_loss, bpr_penalty
+from kinrec.learn.loop import seeded, train
+from kinrec.learn.softmax import SoftmaxLoss
+from kinrec.learn.sparse import SparseGraph
+from kinrec.models.base import Model, Run
+from kinrec.models.sgcf.network import LinearConvolution
+from kinrec.scoring.factors import FactorScorer
+
+_START_SCALE = 0.1
+_TRANSFORM_RATE = 0.01  # W touches every score, so it must move far more slowly than a row of the table
+
+
+class SGCF(Model):
+    """Linear graph convolution over the graph of users and the items that they like."""
+
+    name = "sgcf"
+    paper: ClassVar[dict[str, Any] | None] = {
+        "layers": 2,
+        "dim": 64,
+        "self_loops": True,
+        "transform": True,
+        "combine": "concat",
+        "start": "partition",
+        "loss": "bpr",
+    }
+
+    layers: int = Field(3, ge=0, le=16, description="Rounds of propagation, K.")
+    dim: int = Field(64, ge=1, le=4096, description="The width of each layer.")
+    self_loops: bool = Field(False, description="Propagate over A + I, not A.")
+    transform: bool = Field(False, description="Give each layer a trained matrix W.")
+    combine: Literal["mean", "concat"] = Field("mean", description="How the layers make one vector.")
+    start: Literal["random", "partition"] = Field(
+        "random", description="Where the table's first values come from."
+    )
+    imbalance: float = Field(0.03, gt=0, lt=1, description="σ: how far a part may exceed the mean size.")
+    loss: Literal["softmax", "bpr"] = Field(
+        "softmax", description="Sampled softmax over all likings, or BPR."
+    )
+    l2: float | None = Field(None, ge=0, description="The penalty on the table's squared norm.")
+    rate: float | None = Field(None, gt=0, description="Adam's learning rate.")
+    steps: int | None = Field(None, ge=0, description="Training steps.")
+
+    def resolved(self, data: Dataset, run: Run) -> Self:
+        if self.loss == "bpr":
+            return self.filled(l2=0.003, rate=0.05, steps=200)
+        return self.filled(l2=0.02, rate=0.2, steps=100)
+
+    def memory(self, data: Dataset) -> int:
+        tables = 8 + self.layers * (4 if self.combine == "concat" else 1)
+        return 4 * (data.n_users + data.n_items) * self.dim * tables + 100 * data.liked.nnz
+
+    def fit(self, data: Dataset, run: Run) -> FactorScorer:
+        assert self.steps is not None
+        assert self.rate is not None
+        adjacency = bipartite(data.liked)
+        with seeded(run.seed, run.device) as device:
+            graph = SparseGraph(
+                normalized(with_self_loops(adjacency) if self.self_loops else adjacency), device
+            )
+            start = self._start(adjacency, run.seed)
+            network = LinearConvolution(graph, start, self.layers, self.transform, self.combine).to(device)
+            losses = self._bpr_losses if self.loss == "bpr" else self._softmax_losses
+            train(
+                network,
+                losses(network, data, device),
+                self.steps,
+                self.rate,
+                rate_factors=dict.fromkeys(network.transforms, _TRANSFORM_RATE),
+                description=f"Training {self.name}",
+            )
+            with torch.no_grad():
+                vectors = network().cpu().numpy()
+        return FactorScorer(data, vectors[: data.n_users], vectors[data.n_users :])
+
+    def _start(self, adjacency: csr_array, seed: int) -> Tensor:
+        start = torch.randn(adjacency.shape[0], self.dim)
+        if self.start == "partition":
+            # A little noise tells apart the nodes, and the columns, that the partition leaves equal.
+            start = 0.1 * start + torch.from_numpy(
+                partition_vectors(adjacency, self.dim, self.imbalance, seed)
+            )
+        return _START_SCALE * start
+
+    def _softmax_losses(
+        self, network: LinearConvolution, data: Dataset, device: torch.device
+    ) -> Iterator[Tensor]:
+        assert self.l2 is not None
+        loss = SoftmaxLoss(data.liked, device)
+        while True:
+            yield loss(*network().split([data.n_users, data.n_items])) + self.l2 * loss.penalty(network.table)
+
+    def _bpr_losses(
+        self, network: LinearConvolution, data: Dataset, device: torch.device
+    ) -> Iterator[Tensor]:
+        assert self.l2 is not None
+        sampler, sides = TripleSampler(data.liked, device), [data.n_users, data.n_items]
+        while True:
+            triples = sampler.draw(max(1024, data.liked.nnz // 16))
+            penalty = bpr_penalty(*network.table.split(sides), triples=triples)
+            yield bpr_loss(*network().split(sides), triples=triples) + self.l2 * penalty

@@ -1,0 +1,48 @@
+"""Events and settings in, a `Recommender` out."""
+
+from typing import Any
+
+import psutil
+
+from kinrec.data.dataset import Dataset
+from kinrec.data.read import read, read_like
+from kinrec.errors import KinrecError
+from kinrec.models.base import Model, Run
+from kinrec.models.registry import DEFAULT_MODEL, parse
+from kinrec.recommender.recommender import Recommender
+
+
+def fit(
+    data: Any,
+    model: str | Model = DEFAULT_MODEL,
+    *,
+    valid: Any = None,
+    seed: int = 0,
+    device: str = "auto",
+    **read_options: Any,
+) -> Recommender:
+    """Fit a model on every row of `data`, which is a data set or whatever `read` takes.
+
+    `model` is spec text such as "sgcf:layers=2", or settings such as `kinrec.SGCF(layers=2)`.
+    `valid` holds events that a model may choose its settings by. It is never trained on.
+    """
+    settings = parse(model)
+    run = Run(seed, device)
+    events: Dataset = read(data, **read_options)
+    if valid is not None:
+        run = Run(seed, device, read_like(valid, events))
+    if not events.liked.nnz:
+        raise KinrecError("No user likes any item: every rating or total weight is too low to learn from.")
+    _check_memory(settings, events)
+    settings = settings.resolved(events, run)
+    return Recommender(settings.fit(events, run), settings.name, settings.model_dump(mode="json"), int(seed))
+
+
+def _check_memory(settings: Model, data: Dataset) -> None:
+    needed, total = settings.memory(data), psutil.virtual_memory().total
+    if needed > total:
+        raise KinrecError(
+            f"Fitting {settings.name} on {data.n_users:,} users and {data.n_items:,} items needs about "
+            f"{needed / 2**30:,.0f} GB, and this machine has {total / 2**30:,.0f}. "
+            "Choose smaller settings, or fewer events."
+        )
