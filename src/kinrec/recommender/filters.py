@@ -1,6 +1,7 @@
 """The filters that every ranking call takes, and the items that they bar."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
 from typing import Any, TypedDict
 
 import numpy as np
@@ -62,14 +63,14 @@ def _named(data: Dataset, names: Iterable[object]) -> np.ndarray:
 
 
 def _matches(column: pl.Series, values: list[object]) -> np.ndarray:
-    """Compare as the column's own type, since values from a command line are all text."""
+    """Compare as numbers where either side holds them: a CSV file and a command line hold only text."""
     wanted = pl.Series([as_text(value) for value in values], dtype=pl.String)
-    if column.dtype.is_numeric():
-        column, wanted = column.cast(pl.Float64), wanted.cast(pl.Float64, strict=False)
-    elif column.dtype == pl.Boolean:
-        column, wanted = column.cast(pl.String), wanted.str.to_lowercase()
-    elif column.dtype.is_nested():
+    if column.dtype.is_nested():
         raise KinrecError(f"The catalogue column '{column.name}' holds lists; `where` needs single values.")
+    if column.dtype == pl.Boolean or all(isinstance(value, bool) for value in values):
+        column, wanted = column.cast(pl.String).str.to_lowercase(), wanted.str.to_lowercase()
+    elif column.dtype.is_float() or (column.name != "item" and all(isinstance(v, Real) for v in values)):
+        column, wanted = column.cast(pl.Float64, strict=False), wanted.cast(pl.Float64, strict=False)
     else:
         column = column.cast(pl.String)
     return column.is_in(wanted.implode()).fill_null(False).to_numpy()

@@ -16,5 +16,8 @@ class FixedScorer(Scorer):
     def scores(self, query: Query) -> np.ndarray:
         return np.tile(self.item_scores.astype(np.float32), (len(query), 1))
 
+    def knows(self, query: Query) -> np.ndarray:
+        return np.ones(len(query), dtype=bool)
+
     def reasons(self, query: Query, item: int) -> list[Reason]:
         return []

@@ -1,0 +1,55 @@
+"""What the benchmarks share: finding the data, timing a command, and printing a table."""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+
+class Cost(NamedTuple):
+    seconds: float
+    gigabytes: float
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    arguments = argparse.ArgumentParser(description=description)
+    arguments.add_argument(
+        "folder", type=Path, help="holds a folder a data set, each with train.* and test.*"
+    )
+    return arguments
+
+
+def part(folder: Path, name: str) -> Path:
+    """Return the file `train` or `test` of a data set, whatever its format."""
+    for path in folder.glob(f"{name}.*"):
+        return path
+    raise SystemExit(f"{folder} has no file {name}.*")
+
+
+def run_kinrec(*arguments: object) -> Cost:
+    """Run a kinrec command in a process of its own. Return its wall time and peak memory (Linux)."""
+    started = time.perf_counter()
+    process = subprocess.Popen([sys.executable, "-m", "kinrec", *map(str, arguments)])
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise SystemExit(process.returncode)
+    return Cost(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9)
+
+
+def show(table: pl.DataFrame) -> None:
+    """Print a Markdown table."""
+    style = {
+        "tbl_formatting": "MARKDOWN",
+        "tbl_hide_column_data_types": True,
+        "tbl_hide_dataframe_shape": True,
+    }
+    with pl.Config(
+        tbl_rows=-1, tbl_cols=-1, tbl_width_chars=300, fmt_str_lengths=80, float_precision=4, **style
+    ):
+        print(table, flush=True)
