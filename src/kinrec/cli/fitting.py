@@ -18,20 +18,29 @@ SPEC_HELP = f"A name, then perhaps settings: sgcf:paper,layers=3. Names: {', '.j
 
 def inspect(
     files: Annotated[list[str], Argument(metavar="EVENTS...|MODEL", help="Files of events, or a model.")],
+    user: Annotated[str | None, Option(metavar="ID", help="Show only this user's latent groups.")] = None,
     *,
     reading: Reading,
 ) -> None:
     """Say what is in a file of events, or in a model."""
     from kinrec.data.summary import describe
+    from kinrec.recommender.groups import describe_groups
     from kinrec.recommender.model_file import is_model_file
+    from kinrec.scoring.groups import GroupScorer
 
     if not is_model_file(Path(files[0])):
+        if user is not None:
+            raise KinrecError(f"--user shows a user's groups in a saglg model, and {files[0]} is no model.")
         lines = describe(kinrec.read(files, **reading))
     elif len(files) > 1 or reading:
         raise KinrecError(f"{files[0]} is a model. Inspect it alone, with no options for reading events.")
+    elif user is not None:
+        lines = describe_groups(kinrec.load(files[0]).groups(user))
     else:
         model = kinrec.load(files[0])
         lines = [f"Model: {model.spec}", f"Seed: {model.seed}", *describe(model.data)]
+        if isinstance(model.scorer, GroupScorer):
+            lines += describe_groups(model.groups())
     for line in lines:
         say(line)
 

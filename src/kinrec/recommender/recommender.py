@@ -17,8 +17,10 @@ from kinrec.models.registry import spec_text
 from kinrec.progress import log, track
 from kinrec.recommender import model_file
 from kinrec.recommender.filters import Filters, listed, select
+from kinrec.recommender.groups import groups_frame, user_groups_frame
 from kinrec.recommender.ranker import Ranker
 from kinrec.recommender.reasons import reasons_frame
+from kinrec.scoring.groups import GroupScorer
 from kinrec.scoring.scorer import NO_USER, Query, Scorer
 from kinrec.scoring.topk import EXCLUDED, Top, blocks, top_k
 
@@ -118,6 +120,13 @@ class Recommender:
             raise KinrecError(f"A {self.name} model has no {side} vectors. Fit sgcf for those.")
         ids = self._item_columns if side == "item" else self.data.users.labels.to_frame("user")
         return ids.with_columns(vector=pl.Series(vectors))
+
+    def groups(self, user: Any = None, k: int = 5) -> pl.DataFrame:
+        """Return each latent group's size, anchors and k most typical items; or only `user`'s groups."""
+        check_k(k)
+        if not isinstance(self.scorer, GroupScorer):
+            raise KinrecError(f"A {self.name} model has no groups. Fit saglg for those.")
+        return groups_frame(self.scorer, k) if user is None else user_groups_frame(self.scorer, user, k)
 
     def save(self, path: str | Path) -> None:
         """Write one file that holds the model, its ids, events, friends and catalogue."""

@@ -1,0 +1,1 @@
+"""SAGLG: latent groups, node2vec and a self-attentive graph convolution."""
