@@ -66,7 +66,7 @@ def _filter_keywords(given: dict[str, Any]) -> dict[str, Any]:
 
     for name in ("allow", "deny"):
         if file := given.pop(f"{name}_file", None):
-            given[name] = [*given.get(name, []), *read_ids(file)]
+            given[name] = [*given.get(name, []), *read_ids(file, "item")]
     if "where" in given:
         pairs = _pairs("where", given["where"])
         given["where"] = {column: [value for name, value in pairs if name == column] for column, _ in pairs}

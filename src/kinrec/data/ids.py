@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
+from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -15,10 +16,10 @@ SCOPE = "\x1f"
 
 
 def as_text(value: object) -> str:
-    """Spell an id as it is kept: 7, 7.0 and "7" are one id."""
+    """Spell an id as it is kept: 7, 7.0 and "7" are one id, and so are both ways to encode "ë"."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    return str(value)
+    return normalize("NFC", str(value).strip())
 
 
 @dataclass(frozen=True, eq=False)

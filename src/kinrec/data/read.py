@@ -1,76 +1,104 @@
 """`read`: events, friends and a catalogue in, a `Dataset` out."""
 
-from dataclasses import asdict, fields
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from kinrec.data.columns import choose_columns
 from kinrec.data.dataset import Dataset
+from kinrec.data.events import read_events
+from kinrec.data.kinds import CATALOG, EVENTS, FRIENDS, ID_LISTS, Kind, Reading
 from kinrec.data.options import ReadOptions
+from kinrec.data.output import printable
+from kinrec.data.related import read_catalog, read_friends
+from kinrec.data.rows import data_rows
+from kinrec.data.sources import tables
+from kinrec.data.table import examples
 from kinrec.errors import KinrecError, unknown
-
-ROLES = ("user", "item", "time", "rating", "event", "session", "domain")
+from kinrec.progress import log
 
 
 def read(source: Any, *, friends: Any = None, catalog: Any = None, **options: Any) -> Dataset:
-    """Read events, with their friends and catalogue."""
+    """Read events, with who follows whom and a table of items if there are any.
+
+    Each of the three is a path ("-" is standard input), a pandas, Polars or Arrow table, a sparse matrix,
+    a list of these, or a mapping of domain name to these. `options` are the fields of `ReadOptions`.
+    Which columns were taken, and which rows were left out, goes to the `kinrec` logger at level INFO.
+    """
     names = [option.name for option in fields(ReadOptions)]
-    for name in options.keys() - names:
-        raise unknown("option", name, ["friends", "catalog", *names])
-    if isinstance(source, Dataset):
-        return source
-    chosen = ReadOptions(**options)
-    table = _load(source)
-    table = table.select(role for role in ROLES if role in table.columns)
-    if "rating" in table.columns:
-        table = table.cast({"rating": pl.Float64})
-    if "time" in table.columns:
-        table = table.with_columns(time=_times(table["time"]))
-    if friends is not None:
-        friends = _load(friends).select(pl.col("user", "friend").cast(pl.String))
-        if chosen.mutual:
-            friends = pl.concat([friends, friends.select(user="friend", friend="user")])
-        friends = friends.filter(pl.col("user") != pl.col("friend")).unique(maintain_order=True)
-    if catalog is not None:
-        catalog = _load(catalog).cast({"item": pl.String}).unique("item", maintain_order=True)
-    table = table.with_columns(pl.col("^(event|session|domain)$").cast(pl.String))
-    return Dataset.encode(table, friends, catalog, chosen)
+    for name in options:
+        if name not in names:
+            raise unknown("option", name, ["friends", "catalog", *names])
+    with _told() as notes:
+        if isinstance(source, Dataset):
+            data = _with_options(source, options, notes)
+        else:
+            data, _ = read_events(source, Reading(EVENTS, ReadOptions(**options), notes=notes))
+        if friends is not None:
+            data = replace(data, friends=read_friends(friends, data, _beside(FRIENDS, data, notes)))
+        if catalog is not None:
+            data = replace(data, catalog=read_catalog(catalog, data, _beside(CATALOG, data, notes)))
+    return data
 
 
-def read_like(source: Any, data: Dataset) -> Dataset:
-    """Read a test, validation or update file as `data` was read."""
-    other = read(source, **asdict(data.options))
-    if (data.items.locate(other.items.keys) < 0).all() and (data.users.locate(other.users.keys) < 0).all():
-        raise KinrecError("These events have no id in common with the training events.")
+def read_like(source: Any, data: Dataset, *, may_be_new: bool = False) -> Dataset:
+    """Read a test, validation or update file with the options that `data` was read with.
+
+    Events that share no user and no item with `data` are refused, unless they `may_be_new`.
+    """
+    with _told() as notes:
+        other, name = read_events(source, Reading(EVENTS, data.options, inherited=True, notes=notes))
+        sides = {"user": (data.users, other.users), "item": (data.items, other.items)}
+        apart = [
+            f"its {role}s are {examples(theirs.text)} and theirs are {examples(ours.text)}"
+            for role, (ours, theirs) in sides.items()
+            if (ours.locate(theirs.keys) < 0).all()
+        ]
+        if len(apart) == len(sides) and not may_be_new:
+            raise KinrecError(
+                f"{name} has no id in common with the training events: {'; '.join(apart)}. "
+                "Check that both spell ids alike and have their columns in the same order."
+            )
+        notes += [f"{name} shares none of these with the training events: {each}." for each in apart]
     return other
 
 
-def read_ids(path: Path) -> list[str]:
-    """Read user ids, one a line."""
-    return [line.strip() for line in Path(path).read_text("utf-8-sig").splitlines() if line.strip()]
+def read_ids(path: Path | str, role: str = "user") -> list[str]:
+    """Read user or item ids: one a line, or that column of a table."""
+    with _told():
+        reading = Reading(ID_LISTS[role], ReadOptions())
+        [(table, _)] = tables(path, reading)
+        _, ids = data_rows(table, choose_columns(table, reading), reading)
+        return ids[role].cast(pl.String).to_list()
 
 
-def _load(source: Any) -> pl.DataFrame:
-    if isinstance(source, list | tuple):
-        return pl.concat(map(_load, source), how="diagonal_relaxed")
-    if not isinstance(source, str | Path):
-        return pl.DataFrame(source)
-    path = Path(source)
-    if path.suffix == ".parquet":
-        return pl.read_parquet(path, glob=False)
-    if path.suffix == ".txt":
-        rows = [line.split() for line in path.read_text().splitlines() if line.strip()]
-        return pl.DataFrame(
-            [(row[0], item) for row in rows for item in row[1:]], ["user", "item"], orient="row"
-        )
-    return pl.read_csv(path, separator="\t" if path.suffix == ".tsv" else ",", infer_schema=False, glob=False)
+@contextmanager
+def _told() -> Iterator[list[str]]:
+    """Gather notes and log them at the end, so that a refusal stands alone. Both may quote a file's text."""
+    notes: list[str] = []
+    try:
+        yield notes
+    except KinrecError as error:
+        raise KinrecError(printable(error)) from None
+    for note in notes:
+        log.info("%s", printable(note))
 
 
-def _times(column: pl.Series) -> pl.Series:
-    numbers = column.cast(pl.Int64, strict=False)
-    if not column.dtype.is_temporal() and not numbers.has_nulls():
-        column = numbers * 1_000_000
-    elif column.dtype == pl.String:
-        column = column.str.to_datetime(time_zone="UTC")
-    return column.cast(pl.Datetime("us", "UTC"))
+def _with_options(data: Dataset, changes: dict[str, Any], notes: list[str]) -> Dataset:
+    options = replace(data.options, **changes)
+    if options == data.options:
+        return data
+    # The columns that the old options name now go by their roles.
+    stale = {f"{role}_col": None for role in EVENTS.roles if f"{role}_col" not in changes}
+    fresh, _ = read_events(data, Reading(EVENTS, replace(options, **stale), notes=notes))
+    return replace(fresh, friends=data.friends, catalog=data.catalog, options=options)
+
+
+def _beside(kind: Kind, data: Dataset, notes: list[str]) -> Reading:
+    """Friends and catalogues often come from the same program as the events, but have their own shape."""
+    options = replace(data.options, header=None, layout=None, sheet=None)
+    return Reading(kind, options, inherited=True, notes=notes)

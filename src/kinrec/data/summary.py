@@ -1,14 +1,12 @@
 """The facts about a data set that `inspect` and `fit` show."""
 
+from typing import Any
+
 import polars as pl
 
 from kinrec.data.dataset import Dataset
 from kinrec.data.output import printable
-
-
-def counted(count: int, noun: str) -> str:
-    """Return "1 row" or "1,200 rows"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+from kinrec.data.table import counted
 
 
 def describe(data: Dataset) -> list[str]:
@@ -22,8 +20,8 @@ def describe(data: Dataset) -> list[str]:
         )
     if data.has("time") and events["time"].count():
         lines.append(
-            f"Times from {events['time'].min():%Y-%m-%d %X} to {events['time'].max():%Y-%m-%d %X} UTC."
-        )  # type: ignore[str-bytes-safe]
+            "Times from {:%Y-%m-%d %H:%M:%S} to {:%Y-%m-%d %H:%M:%S} UTC.".format(*_bounds(events["time"]))
+        )
     if data.has("rating") and events["rating"].count():
         lines.append(_ratings(events["rating"], data.options.min_rating))
     if data.has("event"):
@@ -42,16 +40,21 @@ def describe(data: Dataset) -> list[str]:
     return [printable(line) for line in lines]
 
 
-def _ratings(ratings: pl.Series, least: float | None) -> str:
-    line = f"Ratings from {ratings.to_numpy(writable=False)[ratings.arg_min()]:g} to {ratings[ratings.arg_max() or 0]:g}"
+def _ratings(ratings: pl.Series, cut: float | None) -> str:
+    least, most = _bounds(ratings)
+    line = f"Ratings from {least:g} to {most:g}"
     if below := (ratings <= 0).sum():
         line += f"; {counted(int(below), 'row')} rated at or below zero (not a liking)"
-    if least is not None:
-        line += f"; {counted(int((ratings < least).sum()), 'row')} under --min-rating {least:g}"
+    if cut is not None:
+        line += f"; {counted(int((ratings < cut).sum()), 'row')} under --min-rating {cut:g}"
     return line + "."
+
+
+def _bounds(values: pl.Series) -> tuple[Any, Any]:
+    return values.min(), values.max()
 
 
 def _tally(values: pl.Series, most: int = 10) -> str:
     counts = values.drop_nulls().alias("name").value_counts().sort("count", "name", descending=[True, False])
-    listed = ", ".join(f"{name} {count:,}" for name, count in counts.head(most).iter_rows())
+    listed = ", ".join(f"{name} ({count:,})" for name, count in counts.head(most).iter_rows())
     return listed + (f" and {len(counts) - most:,} more" if len(counts) > most else "")

@@ -1,0 +1,104 @@
+"""Finding where a table starts among its first rows, and whether that row names the columns."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kinrec.data.kinds import EVENTS, Reading
+from kinrec.data.table import counted, numbered, quoted
+from kinrec.errors import KinrecError
+
+HEAD_ROWS = 200
+"""How many rows are looked at to tell the separator and the header."""
+
+Row = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Start:
+    row: int
+    """The first row of data."""
+    columns: list[str]
+    headed: bool
+
+
+def find_start(rows: Sequence[Row], name: str, reading: Reading) -> Start:
+    """Return where the data start in `rows`, whose cells are stripped, and what the columns are called."""
+    used = [at for at, row in enumerate(rows) if any(row)]
+    if not used:
+        raise KinrecError(f"{name}: the file is empty.")
+    header = reading.options.header
+    first = _named_row(rows, used, reading) if header is not False or reading.inherited else None
+    if first is not None:
+        header = True
+    else:
+        first = next((at for at in used if filled(rows[at]) > 1), used[0])
+        if header is None:
+            header = _looks_like_header(rows[first], [rows[at] for at in used if at > first], name, reading)
+    if above := used[: used.index(first)]:
+        title = quoted(next(filter(None, rows[above[0]])))
+        reading.notes.append(f"{name}: skipped {counted(len(above), 'line')} above the table, from {title}.")
+    if header:
+        return Start(first + 1, _distinct(rows[first]), headed=True)
+    return Start(first, numbered(usual_width(rows[first:])), headed=False)
+
+
+def filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+def usual_width(rows: Sequence[Row]) -> int:
+    return Counter(len(row) for row in rows if any(row)).most_common(1)[0][0]
+
+
+def _named_row(rows: Sequence[Row], used: list[int], reading: Reading) -> int | None:
+    """Return the row that names the needed columns, unless what stands above it is data and no title."""
+    named = [at for at in used if reading.is_header(rows[at])]
+    if not named:
+        return None
+    best = max(named, key=lambda at: len(reading.roles_in(rows[at])))
+    width = filled(rows[best])
+    as_wide = sum(filled(row) >= width for row in rows[:best])
+    # Export details come as `key,value` lines, which are as wide as the narrowest tables.
+    allowed = 1 if width > 2 else 8 if len(reading.roles_in(rows[best])) > 1 else 0
+    return best if as_wide <= allowed else None
+
+
+def _looks_like_header(first: Row, below: Sequence[Row], name: str, reading: Reading) -> bool:
+    columns = [(cell, [row[at] for row in below if row[at:] and row[at]]) for at, cell in enumerate(first)]
+    if any(_is_number(cell) for cell in first):
+        return False
+    given = [reading.named(role) for role in reading.kind.needed]
+    if any(column and not column.isdigit() for column in given):
+        return True
+    if any(cell and rest and all(map(_is_number, rest)) for cell, rest in columns):
+        return True
+    if any(cell in rest for cell, rest in columns):
+        return False
+    if reading.roles_in(first):
+        return True
+    if any(re.search(r"\d", cell) for cell in first):
+        return False
+    fix = "If it does, name them with --user-col and --item-col; if not, give --no-header."
+    if reading.kind is not EVENTS:
+        fix = f"Start the file with the header {','.join(reading.kind.positions)}."
+    raise KinrecError(
+        f"{name}: cannot tell whether the row {quoted(','.join(first))} names the columns. {fix}"
+    )
+
+
+def _is_number(cell: str) -> bool:
+    """Dates count as numbers."""
+    return bool(re.fullmatch(r"[-+]?\d[\d.,:/ TZeE+-]*", cell))
+
+
+def _distinct(names: Row) -> list[str]:
+    """A column with no name goes by its number; a repeated name is padded, and so stays the same name."""
+    distinct: list[str] = []
+    for number, name in zip(numbered(len(names)), names, strict=True):
+        name = name or number
+        while name in distinct:
+            name += "_"
+        distinct.append(name)
+    return distinct

@@ -1,0 +1,93 @@
+"""The tables that go with the events: friends and the catalogue."""
+
+from typing import Any
+
+import polars as pl
+
+from kinrec.data import cells
+from kinrec.data.columns import choose_columns
+from kinrec.data.dataset import Dataset
+from kinrec.data.ids import SCOPE, Ids
+from kinrec.data.kinds import Reading
+from kinrec.data.rows import data_rows
+from kinrec.data.sources import stacked, tables
+from kinrec.data.table import Table, counted, examples
+from kinrec.data.times import read_times
+from kinrec.errors import KinrecError
+
+
+def read_friends(source: Any, data: Dataset, reading: Reading) -> pl.DataFrame:
+    """Return distinct links, each with the earliest of its times if it has any."""
+    rows = _stack([_friend_rows(table, reading) for table, _ in tables(source, reading)], reading)
+    others = rows.filter(pl.col("user") != pl.col("friend"))
+    links = _distinct_links(others)
+    ends = pl.concat([links["user"], links["friend"]]).unique(maintain_order=True)
+    strangers = ends.filter(data.users.locate(ends) < 0)
+    _tell(
+        reading,
+        (len(others) - len(links), "repeated row", " left out"),
+        (len(rows) - len(others), "self-link", " left out"),
+        (len(strangers), "friend", f" matching no user ({examples(strangers)})"),
+    )
+    if reading.options.mutual:
+        links = _distinct_links(pl.concat([links, links.with_columns(user="friend", friend="user")]))
+    return links
+
+
+def read_catalog(source: Any, data: Dataset, reading: Reading) -> pl.DataFrame:
+    """Return a row an item; of several, the last."""
+    rows = _stack(
+        [_catalog_rows(table, domain, reading) for table, domain in tables(source, reading)], reading
+    )
+    by_domain = data.items.scoped and "domain" in rows.columns
+    catalog = rows.unique(["domain", "item"] if by_domain else "item", keep="last", maintain_order=True)
+    listed = catalog["domain"] + SCOPE + catalog["item"] if by_domain else catalog["item"]
+    used = data.items.keys if by_domain else data.items.text
+    unlisted = data.items.text.filter(Ids(listed).locate(used) < 0)
+    _tell(
+        reading,
+        (len(rows) - len(catalog), "earlier row", " left out for an item listed again"),
+        (len(unlisted), "item", f" with events but not listed ({examples(unlisted)})"),
+        ((~listed.is_in(used.implode())).sum(), "listed item", " with no events"),
+    )
+    return catalog
+
+
+def _friend_rows(table: Table, reading: Reading) -> pl.DataFrame:
+    columns = choose_columns(table, reading)
+    table, ids = data_rows(table, columns, reading)
+    rows = pl.DataFrame(ids).cast(pl.String)
+    if "time" in columns:
+        rows = rows.with_columns(time=read_times(table, columns["time"], reading).dt.cast_time_unit("us"))
+    return rows
+
+
+def _distinct_links(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.group_by("user", "friend", maintain_order=True).min()
+
+
+def _catalog_rows(table: Table, domain: str | None, reading: Reading) -> pl.DataFrame:
+    columns = choose_columns(table, reading)
+    table, ids = data_rows(table, columns, reading)
+    values = {"item": ids["item"].cast(pl.String)}
+    readers = {"title": cells.text, "available": cells.flags, "domain": cells.labels}
+    values |= {role: read(table, columns[role]) for role, read in readers.items() if role in columns}
+    for column in table.frame.columns:
+        if column not in columns.values() and column not in values:
+            is_text = table.frame[column].dtype in (pl.String, pl.Object)
+            other = cells.text(table, column) if is_text else table.frame[column]
+            if other.count() or not column.isdecimal():
+                values[f"column_{column}" if column.isdecimal() else column] = other
+    rows = pl.DataFrame(values)
+    return rows if domain is None else rows.with_columns(domain=pl.lit(domain))
+
+
+def _stack(frames: list[pl.DataFrame], reading: Reading) -> pl.DataFrame:
+    if not frames:
+        raise KinrecError(f"The {reading.kind.name} list is empty. Give a path or a table.")
+    return stacked(frames)
+
+
+def _tell(reading: Reading, *findings: tuple[float, str, str]) -> None:
+    if told := [counted(count, noun) + rest for count, noun, rest in findings if count]:
+        reading.notes.append(f"{reading.kind.name.capitalize()}: {'; '.join(told)}.")
