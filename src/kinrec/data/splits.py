@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from kinrec.data.dataset import Dataset
+from kinrec.data.sessions import describe_rule, session_numbers, session_rule, with_rule
 from kinrec.errors import KinrecError, unknown
 
 METHODS = ("time", "last", "random", "folds")
@@ -44,7 +45,40 @@ def split(data: Dataset, method: str, seed: int = 0) -> list[Split]:
     raise unknown("split", method, METHODS)
 
 
+def split_sessions(data: Dataset, method: str, seed: int = 0) -> list[Split]:
+    """Like `split`, but every session stays whole."""
+    rule = session_rule(data)
+    if rule == "user" and method in ("time", "last"):
+        return split(data, method)  # A whole history is no visit: its end is predicted from its start.
+    data, first_row = with_rule(data, rule), session_numbers(data.events, rule)
+    cut = f"(sessions: {describe_rule(rule)})"
+    match method:
+        case "time":
+            held, time = _latest_events(data)
+            return [_cut(data, held[first_row], f"the sessions begun from {time} UTC on {cut}")]
+        case "last":
+            number = pl.col("number")
+            is_last = ((number == number.max()) & (number > number.min())).over("user")
+            held = data.events.with_columns(first_row).select(is_last).to_series().to_numpy()
+            return [_cut(data, held, f"each user's last session {cut}")]
+        case "random":
+            held = _random_folds(first_row.to_numpy(), seed) == 0
+            return [_cut(data, held, f"a random {TEST_SHARE:.0%} of the sessions {cut}")]
+        case "folds":
+            folds = _random_folds(first_row.to_numpy(), seed)
+            return [
+                _cut(data, folds == n, f"{FOLDS} random folds of the sessions {cut}") for n in range(FOLDS)
+            ]
+    raise unknown("split", method, METHODS)
+
+
 def _by_time(data: Dataset) -> Split:
+    held, time = _latest_events(data)
+    return _cut(data, held, f"all events from {time} UTC on")
+
+
+def _latest_events(data: Dataset) -> tuple[np.ndarray, str]:
+    """Return which events a split by time holds out, and from when."""
     if default_method(data) != "time":
         raise KinrecError(
             "A split by time needs events with different times. Use the split 'random' or 'last'."
@@ -54,14 +88,19 @@ def _by_time(data: Dataset) -> Split:
     position = max(int(len(times) * (1 - TEST_SHARE)), times.search_sorted(times[:1], side="right")[0])
     cut = times[position : position + 1]
     held = (data.events["time"] >= cut).fill_null(False).to_numpy()
-    return _cut(data, held, f"all events from {cut.dt.to_string('%F %T')[0]} UTC on")
+    return held, cut.dt.to_string("%F %T")[0]
 
 
 def _folds(data: Dataset, seed: int) -> np.ndarray:
     """Return each event's fold. A pair's repeats share one, or a held-out pair would be trained on."""
     keys = data.events["user"].to_numpy().astype(np.int64) * data.n_items + data.events["item"].to_numpy()
-    pairs, pair = np.unique(keys, return_inverse=True)
-    return (np.random.default_rng(seed).permutation(len(pairs)) % FOLDS)[pair]
+    return _random_folds(keys, seed)
+
+
+def _random_folds(keys: np.ndarray, seed: int) -> np.ndarray:
+    """Return a fold for each key. Equal keys share one."""
+    distinct, position = np.unique(keys, return_inverse=True)
+    return (np.random.default_rng(seed).permutation(len(distinct)) % FOLDS)[position]
 
 
 def _cut(data: Dataset, held: np.ndarray, description: str) -> Split:

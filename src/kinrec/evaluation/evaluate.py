@@ -60,7 +60,7 @@ def evaluate(
     if task not in _TASKS:
         raise unknown("task", task, _TASKS)
     run = Run(seed, device)
-    method, parts = _splits(read(data, **read_options), test, valid, split, seed)
+    method, parts = _splits(read(data, **read_options), test, valid, split, seed, task)
 
     counts: Counter[str] = Counter()
     trials: dict[str, list[_Trial]] = {name: [] for name in named}
@@ -88,7 +88,7 @@ def evaluate(
 
 
 def _splits(
-    data: Dataset, test: Any, valid: Any, method: str | None, seed: int
+    data: Dataset, test: Any, valid: Any, method: str | None, seed: int, task: str
 ) -> tuple[str, list[splits.Split]]:
     if test is None:
         if valid is not None:
@@ -96,7 +96,8 @@ def _splits(
                 "A validation set goes with a test set. Give both, or let a split make the test set."
             )
         method = method or splits.default_method(data)
-        return method, splits.split(data, method, seed)
+        cut = splits.split_sessions if task == "next-item" else splits.split
+        return method, cut(data, method, seed)
     if method is not None:
         raise KinrecError("Give a test set or a split, not both.")
     checks = None if valid is None else read_like(valid, data)

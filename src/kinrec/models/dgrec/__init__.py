@@ -1,0 +1,1 @@
+"""DGRec: what comes next in this visit, given what friends are doing."""

@@ -1,0 +1,150 @@
+"""DGRec's settings and its fit (Song et al., WSDM 2019)."""
+
+import math
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from kinrec.data.dataset import Dataset
+from kinrec.data.sessions import Sessions, describe_rule, session_rule
+from kinrec.errors import KinrecError
+from kinrec.models.base import Model, Run
+from kinrec.models.dgrec.batches import Batches
+from kinrec.models.dgrec.context import POOL, Friends
+from kinrec.models.dgrec.scorer import DGRecScorer
+from kinrec.progress import log
+
+_STEPS_AN_EPOCH = 180
+_FEWEST_STEPS = 100
+_MOST_EXAMPLES_READ = 4_000_000
+
+
+class DGRec(Model):
+    """An LSTM over the visit under way, with attention over what friends did last."""
+
+    name = "dgrec"
+    paper: ClassVar[dict[str, Any]] = {
+        "hops": 2,
+        "sample_friends": True,
+        "own_embedding": False,
+        "history": 0,
+        "item_bias": False,
+        "repeat_bias": False,
+        "visitors": 0.0,
+        "first_sessions": False,
+        "negatives": 10_000,
+        "batch": 200,
+        "rate": 0.002,
+        "schedule": "staircase",
+        "dropout": 0.2,
+        "weight_decay": 0.0,
+    }
+
+    dim: int = Field(100, ge=1, description="The width of the embeddings and of the LSTM.")
+    window: int = Field(20, ge=1, description="How many of a session's latest events the LSTM reads.")
+    hops: int = Field(
+        1, ge=0, le=3, description="Attention layers: 2 reaches friends of friends, 0 is self only."
+    )
+    friends: int = Field(10, ge=1, le=POOL, description="How many of the user's friends are attended to.")
+    far_friends: int = Field(15, ge=1, le=POOL, description="How many of each friend's friends are.")
+    sample_friends: bool = Field(False, description="Train on random friends, not the most recently active.")
+    short_term: bool = Field(True, description="Use each friend's latest session.")
+    long_term: bool = Field(True, description="Use each friend's embedding.")
+    own_session: bool = Field(True, description="Put the visit's state in the output; false is social only.")
+    own_embedding: bool = Field(True, description="Put the user's own long-term embedding in the output.")
+    history: int = Field(300, ge=0, description="How many of the user's earlier events count as habits.")
+    item_bias: bool = Field(True, description="Learn a constant for each item.")
+    repeat_bias: bool = Field(True, description="Learn a constant for the items already in the visit.")
+    visitors: float = Field(
+        0.1, ge=0, lt=1, description="The share of sessions trained with the user hidden."
+    )
+    first_sessions: bool = Field(True, description="Train on each user's first session too.")
+    negatives: int = Field(512, ge=1, description="Items drawn into the softmax beside a batch's targets.")
+    epochs: int | None = Field(
+        None, ge=1, description="Passes over the sessions. By default it follows the data."
+    )
+    batch: int | None = Field(None, ge=1, description="Sessions a step. By default it follows the data.")
+    rate: float = Field(0.01, gt=0, description="The learning rate.")
+    schedule: Literal["linear", "staircase"] = Field(
+        "linear", description="Fall to zero over the second half, or by 2% every 400 steps."
+    )
+    dropout: float = Field(0.1, ge=0, lt=1, description="Dropout on the LSTM's input and the output's input.")
+    weight_decay: float = Field(0.3, ge=0, description="AdamW's decay of the weights.")
+
+    @model_validator(mode="after")
+    def _has_something_to_go_on(self) -> Self:
+        if self.hops and not (self.short_term or self.long_term):
+            raise ValueError("friends need short_term or long_term; hops=0 leaves them out")
+        if not (self.hops or self.own_session):
+            raise ValueError("own_session=false needs friends, and hops above 0")
+        return self
+
+    @property
+    def widths(self) -> list[int]:
+        """How many friends a node has in each hop."""
+        return [self.far_friends if hop else self.friends for hop in range(self.hops)]
+
+    def resolved(self, data: Dataset, run: Run) -> Self:
+        examples = np.diff(Sessions.of(data, session_rule(data)).starts) - 1
+        total, pieces = max(examples.sum(), 1), max(np.ceil(examples / self.window).sum(), 1)
+        batch = self.batch or math.ceil(np.clip(total / _STEPS_AN_EPOCH, 256, 2048) * pieces / total)
+        # Eight passes, but fewer over a large log, and more where eight would be too few steps.
+        epochs = max(np.clip(_MOST_EXAMPLES_READ // total, 2, 8), _FEWEST_STEPS // math.ceil(pieces / batch))
+        settings = self.filled(batch=batch, epochs=int(epochs))
+        if not self.hops or len(data.links):
+            return settings
+        cause = (
+            "No friends were given" if data.friends is None else "No friends row joins two users with events"
+        )
+        if not self.own_session:
+            raise KinrecError(f"{cause}, and own_session=false leaves only friends to go on. Give friends.")
+        log.info(f"{cause}, so DGRec is a session model here.")
+        return settings.model_copy(update={"hops": 0})
+
+    def memory(self, data: Dataset) -> int:
+        # A parameter has a gradient, two moments and a temporary. A logit or a gate has as many copies.
+        parameters = (data.n_users + data.n_items + 16 * self.dim) * self.dim
+        examples = min(len(data.events), self.batch * self.window if self.batch else 2048)
+        logits = examples * min(data.n_items, examples + self.negatives)
+        return 20 * (parameters + logits + 16 * examples * self.dim) + 150 * len(data.events)
+
+    def fit(self, data: Dataset, run: Run) -> DGRecScorer:
+        from kinrec.learn.loop import seeded, train
+        from kinrec.models.dgrec.network import Network
+
+        assert self.epochs, "the settings are not resolved"
+        rule = session_rule(data)
+        sessions = Sessions.of(data, rule)
+        log.info(f"Sessions: {len(sessions):,}, {describe_rule(rule)}.")
+        batches = Batches(self, sessions, Friends(data, sessions), data.n_items)
+        if not batches:
+            log.warning(
+                "No session has two liked events, so DGRec has no next item to learn from. "
+                "Set a longer session_gap or session_period, or choose another model."
+            )
+        random = np.random.default_rng(run.seed)
+        with seeded(run.seed, run.device) as device:
+            network = Network(self, sessions, data.n_users, data.n_items).to(device)
+            if not batches:
+                network.output.weight.data.zero_()  # Untrained, it would only add noise to the counts.
+            train(
+                network,
+                (network.loss(batch) for _ in range(self.epochs) for batch in batches.epoch(random)),
+                self.epochs * len(batches),
+                self.rate,
+                schedule=_staircase if self.schedule == "staircase" else None,
+                weight_decay=self.weight_decay,
+                description="Training DGRec",
+            )
+        return self.scorer(data, rule, network.arrays())
+
+    def scorer(self, data: Dataset, rule: str, weights: dict[str, np.ndarray]) -> DGRecScorer:
+        shared = {"window", "history", "own_session", "own_embedding", "short_term", "long_term"}
+        return DGRecScorer(
+            data, rule, weights, widths=self.widths, **self.model_dump(include=shared)
+        ).precomputed()
+
+
+def _staircase(step: int) -> float:
+    return 0.98 ** (step // 400)

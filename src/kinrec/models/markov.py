@@ -1,0 +1,45 @@
+"""The counting baseline for what comes next."""
+
+import numpy as np
+from pydantic import Field
+from scipy.sparse import csr_array
+
+from kinrec.data.dataset import Dataset
+from kinrec.data.sessions import Sessions, describe_rule, session_rule
+from kinrec.graph.adjacency import transitions
+from kinrec.models.base import Model, Run
+from kinrec.progress import log
+from kinrec.scoring.transitions import TransitionScorer
+
+
+class Markov(Model):
+    """Transitions between items within sessions, plus the user's own history."""
+
+    name = "markov"
+
+    own_weight: float = Field(0.3, ge=0, le=1, description="The part of the score from the user's history.")
+    decay: float = Field(
+        0.7, ge=0, le=1, description="An item's weight against the one after it; 0 is a first-order chain."
+    )
+    history: int = Field(500, ge=0, description="How many of the user's latest events are counted.")
+
+    def memory(self, data: Dataset) -> int:
+        return 150 * len(data.events)
+
+    def fit(self, data: Dataset, run: Run) -> TransitionScorer:
+        rule = session_rule(data)
+        sessions = Sessions.of(data, rule)
+        log.info(f"Sessions: {len(sessions):,}, {describe_rule(rule)}.")
+        later = np.delete(np.arange(len(sessions.items)), sessions.starts[:-1])
+        steps = sessions.items[later - 1], sessions.items[later]
+        chances = transitions(csr_array((np.ones(len(later), dtype=np.float32), steps), (data.n_items,) * 2))
+        return TransitionScorer(
+            data,
+            rule,
+            chances.indptr,
+            chances.indices,
+            chances.data,
+            self.decay,
+            self.own_weight,
+            self.history,
+        )
