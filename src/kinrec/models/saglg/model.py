@@ -82,14 +82,14 @@ class SAGLG(WalkingModel):
     def resolved(self, data: Dataset, run: Run) -> Self:
         settings = self.filled(group_dim=self.dim // 8)
         if self.loss == "bpr":
-            return settings.filled(l2=1e-6, steps=400)
+            return settings.filled(l2=1e-6, steps=min(100 + data.liked.nnz // 100, 400))
         # The more likings a vector is learnt from, the less it needs holding back.
         likings_a_node = data.liked.nnz / (data.n_users + data.n_items)
         return settings.filled(l2=round(0.23 / (1 + likings_a_node / 75), 3), steps=120)
 
     def memory(self, data: Dataset) -> int:
         per_node = 4 * self.dim * (12 + 8 * self.layers) + 24 * self.groups
-        per_liking = 100 + 30 * self.layers + 2 * self.dim * (self.loss == "bpr")
+        per_liking = 100 + 30 * self.layers
         training = (data.n_users + data.n_items) * per_node + data.liked.nnz * per_liking
         return max(training + 16 * data.n_users * _negatives(data), self.walk_memory(data, self.dim))
 
@@ -148,9 +148,10 @@ class SAGLG(WalkingModel):
 
     def _bpr_losses(self, network: Network, data: Dataset, device: torch.device) -> Iterator[Tensor]:
         assert self.l2 is not None
-        sampler = TripleSampler(data.liked, device)
+        sampler, likings = TripleSampler(data.liked, device), data.liked.nnz
+        batch = max(likings // 50, min(likings, 8192))
         while True:
-            triples = sampler.draw(max(1024, data.liked.nnz // 12))
+            triples = sampler.draw(batch)
             penalty = sum(parameter.square().sum() for parameter in network.parameters())
             yield (
                 bpr_loss(*network().split([data.n_users, data.n_items]), triples=triples) + self.l2 * penalty
