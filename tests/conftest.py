@@ -11,7 +11,7 @@ from kinrec.cli.app import app
 
 @pytest.fixture(scope="session")
 def checkerboard():
-    """Events with one right answer: user n has 7 of the 10 items of club n % 4, and should get the other 3."""
+    """Events with one right answer: user n has 7 of the 10 items of club n % 4, and should get the rest."""
     random, start = np.random.default_rng(0), datetime(2024, 1, 1, tzinfo=UTC)
     rows = [
         (

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, ClassVar, Literal, Self
 
+import numpy as np
 import torch
 from pydantic import Field
 from scipy.sparse import csr_array
@@ -10,6 +11,7 @@ from torch import Tensor
 
 from kinrec.data.dataset import Dataset
 from kinrec.graph.adjacency import bipartite, normalized, with_self_loops
+from kinrec.graph.noise import noise_level, signal_to_noise
 from kinrec.graph.partition import partition_vectors
 from kinrec.learn.bpr import TripleSampler, bpr_loss, bpr_penalty
 from kinrec.learn.loop import seeded, train
@@ -52,11 +54,16 @@ class SGCF(Model):
     l2: float | None = Field(None, ge=0, description="The penalty on the table's squared norm.")
     rate: float | None = Field(None, gt=0, description="Adam's learning rate.")
     steps: int | None = Field(None, ge=0, description="Training steps.")
+    negatives: int | None = Field(None, ge=1, description="Items that the softmax samples for each user.")
 
     def resolved(self, data: Dataset, run: Run) -> Self:
-        if self.loss == "bpr":
-            return self.filled(l2=0.003, rate=0.05, steps=200)
-        return self.filled(l2=0.02, rate=0.2, steps=100)
+        likings = data.liked.nnz
+        return self.filled(
+            l2=self._suited_l2(data.liked) if self.l2 is None else self.l2,
+            rate=0.2 if self.loss == "softmax" else 0.15 if self.layers and self.combine == "mean" else 0.05,
+            steps=int(np.clip(200 * (2e6 / likings) ** 0.5, 100, 200)),
+            negatives=int(np.clip(4 * likings / data.n_users, 128, 512)),
+        )
 
     def memory(self, data: Dataset) -> int:
         tables = 8 + self.layers * (4 if self.combine == "concat" else 1)
@@ -85,6 +92,14 @@ class SGCF(Model):
                 vectors = network().cpu().numpy()
         return FactorScorer(data, vectors[: data.n_users], vectors[data.n_users :])
 
+    def _suited_l2(self, liked: csr_array) -> float:
+        """Set the penalty just strong enough to keep chance out of the vectors."""
+        noise = 0.07 * noise_level(liked, 1) if self.loss == "bpr" else 0.83 * noise_level(liked, 0)
+        # Propagation passes tastes and damps noise, so noise reaches the output through layer 0 alone.
+        gain = 1 if self.combine == "concat" else (self.layers + 1) ** -2
+        # Where real structure fills every dimension, the width already keeps noise out.
+        return float(f"{noise * gain / signal_to_noise(liked, self.dim):.2g}")
+
     def _start(self, adjacency: csr_array, seed: int) -> Tensor:
         start = torch.randn(adjacency.shape[0], self.dim)
         if self.start == "partition":
@@ -98,7 +113,8 @@ class SGCF(Model):
         self, network: LinearConvolution, data: Dataset, device: torch.device
     ) -> Iterator[Tensor]:
         assert self.l2 is not None
-        loss = SoftmaxLoss(data.liked, device)
+        assert self.negatives is not None
+        loss = SoftmaxLoss(data.liked, device, self.negatives)
         while True:
             yield loss(*network().split([data.n_users, data.n_items])) + self.l2 * loss.penalty(network.table)
 
