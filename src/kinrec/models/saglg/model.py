@@ -85,7 +85,7 @@ class SAGLG(WalkingModel):
             return settings.filled(l2=1e-6, steps=min(100 + data.liked.nnz // 100, 400))
         # The more likings a vector is learnt from, the less it needs holding back.
         likings_a_node = data.liked.nnz / (data.n_users + data.n_items)
-        return settings.filled(l2=round(0.23 / (1 + likings_a_node / 75), 3), steps=120)
+        return settings.filled(l2=round(0.23 / (1 + likings_a_node / 75), 3), steps=160)
 
     def memory(self, data: Dataset) -> int:
         per_node = 4 * self.dim * (12 + 8 * self.layers) + 24 * self.groups
