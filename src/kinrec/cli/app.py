@@ -3,6 +3,7 @@
 import typer
 
 from kinrec.cli.command import command
+from kinrec.cli.datasets import datasets
 from kinrec.cli.demo import demo
 from kinrec.cli.evaluating import evaluate
 from kinrec.cli.fitting import fit, inspect
@@ -14,5 +15,5 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for function in (demo, inspect, fit, recommend, similar, explain, evaluate):
+for function in (demo, inspect, fit, recommend, similar, explain, evaluate, datasets):
     app.command()(command(function))

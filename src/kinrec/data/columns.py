@@ -7,7 +7,7 @@ from kinrec.data.table import Table, quoted
 from kinrec.errors import unknown
 
 # In a wide export these could mean anything (a parcel's weight), so they count only in a narrow table.
-_VAGUE = {"rating": {"weight", "score", "count", "plays", "playcount"}, "event": {"type"}}
+_VAGUE = {"rating": {"weight", "score", "count", "plays", "playcount", "label", "liked"}, "event": {"type"}}
 _DATE_LIKE = r"^\s*(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}\b|\d{9,}(\.\d+)?\s*$)"
 
 

@@ -146,7 +146,8 @@ def _adjacency(text: _Text, reading: Reading) -> Table | None:
         ids_only = all(
             re.search(r"\d", cell) and not re.search(r"[.:]", cell) for row in head for cell in row
         )
-        if not (ids_only and (layout or text.separator == " ")):
+        repeats = len({row[0] for row in head}) < len(head)
+        if not (ids_only and (layout or (text.separator == " " and not repeats))):
             return None
     words = pl.Series(text.data.decode().split("\n")).str.extract_all(rf"[^\s\x{ord(text.separator):02x}]+")
     rows = pl.DataFrame({"1": words.list.first(), "2": words.list.slice(1)}).with_row_index("line", 1)

@@ -75,7 +75,9 @@ def parse(data: bytes, name: str, reading: Reading) -> Table:
     data = _as_utf8(data, name, reading)
     if not re.search(rb"\S", data):
         raise KinrecError(f"{name}: the file is empty.")
-    if re.match(rb"""\s*(\[\s*(\]\s*$|\{)|\{\s*["'}])""", data):
+    if re.search(r"(?i)\.(nd)?jsonl?(\.\w+)?$", name) or re.match(
+        rb"""\s*(\[\s*(\]\s*$|\{)|\{\s*["'}])""", data
+    ):
         return read_json(data, name, reading)
     return read_delimited(data, name, reading)
 

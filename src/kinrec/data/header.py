@@ -59,10 +59,13 @@ def _named_row(rows: Sequence[Row], used: list[int], reading: Reading) -> int | 
         return None
     best = max(named, key=lambda at: len(reading.roles_in(rows[at])))
     width = filled(rows[best])
-    as_wide = sum(filled(row) >= width for row in rows[:best])
+    as_wide = [row for row in rows[:best] if filled(row) >= width]
+    below = {row[0] for row in rows[best + 1 :] if row}
+    if any(row[0] in below - {""} or re.fullmatch(r"\S*\d\S*", row[0]) for row in as_wide):
+        return None
     # Export details come as `key,value` lines, which are as wide as the narrowest tables.
     allowed = 1 if width > 2 else 8 if len(reading.roles_in(rows[best])) > 1 else 0
-    return best if as_wide <= allowed else None
+    return best if len(as_wide) <= allowed else None
 
 
 def _looks_like_header(first: Row, below: Sequence[Row], name: str, reading: Reading) -> bool:
@@ -70,11 +73,11 @@ def _looks_like_header(first: Row, below: Sequence[Row], name: str, reading: Rea
     if any(_is_number(cell) for cell in first):
         return False
     given = [reading.named(role) for role in reading.kind.needed]
-    if any(column and not column.isdigit() for column in given):
+    if not reading.inherited and any(column and not column.isdigit() for column in given):
         return True
     if any(cell and rest and all(map(_is_number, rest)) for cell, rest in columns):
         return True
-    if any(cell in rest for cell, rest in columns):
+    if any(cell in rest for cell in first for _, rest in columns):
         return False
     if reading.roles_in(first):
         return True

@@ -38,9 +38,12 @@ class Ids:
         integer = column.dtype.is_integer()
         if scopes is not None:
             column = scopes + SCOPE + column.cast(pl.String)
-        distinct = column.unique(maintain_order=True)
-        ids = cls(distinct.cast(pl.String), integer, scoped=scopes is not None)
-        return ids, _positions(column, distinct)
+        # One pass of hashing finds where each row's id first appears; the rest is arithmetic.
+        rows = column.to_frame("id").with_row_index()
+        first = rows.select(pl.col("index").first().over("id")).to_series().to_numpy()
+        is_first = first == rows["index"].to_numpy()
+        ids = cls(column.filter(is_first).cast(pl.String).rechunk(), integer, scoped=scopes is not None)
+        return ids, (np.cumsum(is_first, dtype=np.int32) - 1)[first]
 
     def __len__(self) -> int:
         return len(self.keys)

@@ -132,7 +132,10 @@ class Reading:
 
     def named(self, role: str) -> str | None:
         """Return the column that the options give for `role`."""
-        return getattr(self.options, f"{role}_col") if self.kind is EVENTS else None
+        given = getattr(self.options, f"{role}_col", None)
+        # Friends and catalogues may well call an id what the events do, but not put it in the same place.
+        shared = role in self.kind.needed and not str(given).isdigit()
+        return given if self.kind is EVENTS or shared else None
 
     def roles_in(self, cells: Sequence[object]) -> set[str]:
         """Return the roles that would be found if `cells` were the header."""

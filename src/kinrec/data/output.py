@@ -21,6 +21,8 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _FORMULA_START = r"^\s*[=+\-@＝＋－＠]"
 # A sign or an @ before one word, number or address can call nothing: -5, +4420, @ana, -Xy_3.
 _HARMLESS = r"^(?:[+\-@][\w.@\-]*|[+\-][\d.]+[eE]\+\d+)$"
+_SUM = r"^(?:[+\-]+[A-Za-z]{0,3}[\d.]+){2,}$|^[+\-]+[A-Za-z]{1,3}\d+$"
+"""But -1-2 and +A1 would be worked out."""
 
 
 def printable(text: object) -> str:
@@ -40,12 +42,16 @@ def write(frames: Frames, path: Path | None) -> None:
         writer = _writer(path)
         with replacing(path) as file:
             writer(frames, file)
-    elif sys.stdout.isatty():
+    elif _on_terminal():
         _show(frames)
     else:
         sys.stdout.flush()
         _write_csv(frames, sys.stdout.buffer)
         sys.stdout.buffer.flush()
+
+
+def _on_terminal() -> bool:
+    return sys.stdout.isatty()
 
 
 def _writer(path: Path) -> Callable[[Frames, IO[bytes]], None]:
@@ -87,7 +93,7 @@ def _write_parquet(frames: Frames, file: IO[bytes]) -> None:
 
 def _guarded(text: pl.Expr) -> pl.Expr:
     """Put an apostrophe before each cell that a spreadsheet would run as a formula."""
-    runs = text.str.contains(_FORMULA_START) & ~text.str.contains(_HARMLESS)
+    runs = text.str.contains(_FORMULA_START) & (~text.str.contains(_HARMLESS) | text.str.contains(_SUM))
     return pl.when(runs).then(text.str.replace("^", "'")).otherwise(text)
 
 

@@ -93,7 +93,7 @@ def _with_options(data: Dataset, changes: dict[str, Any], notes: list[str]) -> D
     if options == data.options:
         return data
     # The columns that the old options name now go by their roles.
-    stale = {f"{role}_col": None for role in EVENTS.roles if f"{role}_col" not in changes}
+    stale: dict[str, Any] = {f"{role}_col": None for role in EVENTS.roles if f"{role}_col" not in changes}
     fresh, _ = read_events(data, Reading(EVENTS, replace(options, **stale), notes=notes))
     return replace(fresh, friends=data.friends, catalog=data.catalog, options=options)
 

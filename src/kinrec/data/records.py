@@ -3,6 +3,7 @@
 import ast
 import io
 import json
+import re
 from itertools import islice
 
 import polars as pl
@@ -15,7 +16,7 @@ from kinrec.errors import KinrecError
 def read_json(data: bytes, name: str, reading: Reading) -> Table:
     """Read UTF-8 text with \\n line ends. Ids come back as text, and `{"user": {"id": 7}}` as `user.id`."""
     try:
-        if not data.lstrip().startswith(b"{"):
+        if re.match(rb"\s*\[", data):
             return Table(
                 _parse(_array_as_lines(data, name), reading), name, place=lambda at: f"record {at + 1}"
             )

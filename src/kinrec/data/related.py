@@ -1,6 +1,6 @@
 """The tables that go with the events: friends and the catalogue."""
 
-from typing import Any
+from typing import Any, SupportsInt
 
 import polars as pl
 
@@ -88,6 +88,6 @@ def _stack(frames: list[pl.DataFrame], reading: Reading) -> pl.DataFrame:
     return stacked(frames)
 
 
-def _tell(reading: Reading, *findings: tuple[float, str, str]) -> None:
+def _tell(reading: Reading, *findings: tuple[SupportsInt, str, str]) -> None:
     if told := [counted(count, noun) + rest for count, noun, rest in findings if count]:
         reading.notes.append(f"{reading.kind.name.capitalize()}: {'; '.join(told)}.")

@@ -163,7 +163,7 @@ def _from_pandas(source: Any, name: str) -> Table:
 
 def _from_pandas_column(column: Any) -> pl.Series:
     try:
-        return pl.from_pandas(column)
+        return pl.Series(pl.from_pandas(column))
     except (ImportError, TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
         # The column mixes types, or PyArrow is not installed.
         values = [

@@ -25,7 +25,8 @@ def describe(data: Dataset) -> list[str]:
     if data.has("rating") and events["rating"].count():
         lines.append(_ratings(events["rating"], data.options.min_rating))
     if data.has("event"):
-        lines.append(f"Event types: {_tally(events['event'])}.")
+        unweighed = "" if data.options.weights else " Without --weights, each is a liking."
+        lines.append(f"Event types: {_tally(events['event'])}.{unweighed}")
     if data.has("session"):
         lines.append(f"{counted(events.select('user', 'session').drop_nulls().n_unique(), 'session')}.")
     if data.liked_events is not events:
@@ -44,9 +45,9 @@ def _ratings(ratings: pl.Series, cut: float | None) -> str:
     least, most = _bounds(ratings)
     line = f"Ratings from {least:g} to {most:g}"
     if below := (ratings <= 0).sum():
-        line += f"; {counted(int(below), 'row')} rated at or below zero (not a liking)"
+        line += f"; {counted(below, 'row')} rated at or below zero (not a liking)"
     if cut is not None:
-        line += f"; {counted(int((ratings < cut).sum()), 'row')} under --min-rating {cut:g}"
+        line += f"; {counted((ratings < cut).sum(), 'row')} under --min-rating {cut:g}"
     return line + "."
 
 

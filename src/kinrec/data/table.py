@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, SupportsInt
 
 import polars as pl
 
@@ -52,6 +52,6 @@ def examples(values: pl.Series, most: int = 3) -> str:
     return ", ".join(map(quoted, values.head(most))) + (", ..." if len(values) > most else "")
 
 
-def counted(count: float, noun: str) -> str:
+def counted(count: SupportsInt, noun: str) -> str:
     """Return "1 row" or "1,200 rows"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{int(count):,} {noun}{'' if count == 1 else 's'}"

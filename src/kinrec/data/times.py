@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
@@ -16,7 +17,7 @@ _EXCEL_EPOCH = 25569
 _EXCEL_DAYS = (32874, 54789)
 """1990 to 2050, as a spreadsheet counts."""
 _COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
-_CLOCK = r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?"
+_CLOCK = r"(?<!\d)\d\d?:\d\d(:\d\d(\.\d+)?)?(\s?[ap]m)?"
 _SHORT_DATE = r"(?<![\d:])(\d\d?)([-/.] ?)\d\d?\2(\d{4}|\d\d)(?![\d:])"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 # Each turns one piece of a written time into its part of a format, in this order.
@@ -39,18 +40,18 @@ def read_times(table: Table, column: str, reading: Reading) -> pl.Series:
     table = _with_whole_times(table, column)
     values = table.frame[column]
     if values.dtype in (pl.Date, pl.Datetime):
-        times = (
-            values if values.dtype == pl.Datetime("ns", getattr(values.dtype, "time_zone", None)) else None
-        )
-        if times is None:
-            times = values.cast(pl.Datetime("us", getattr(values.dtype, "time_zone", None)))
-        times = _in_utc(times, reading)
+        unit: Any = "ns" if getattr(values.dtype, "time_unit", None) == "ns" else "us"
+        times = _in_utc(values.cast(pl.Datetime(unit, getattr(values.dtype, "time_zone", None))), reading)
     elif values.dtype.is_numeric():
         values = values if values.dtype.is_integer() else values.cast(pl.Float64).fill_nan(None)
         times = _from_numbers(table, values, reading)
     else:
         values, times = _from_text(table, column, reading)
-    table.refuse(column, times.is_null() & values.is_not_null(), f"is not a time. {_FIX}")
+    unread = times.is_null() & values.is_not_null()
+    if unread.any() and re.search(_SHORT_DATE, str(values.filter(unread)[0])):
+        reason = "is not a time, or has its day and month in another order than the rest. See --date-order."
+        table.refuse(column, unread, reason)
+    table.refuse(column, unread, f"is not a time. {_FIX}")
     return times
 
 
@@ -139,7 +140,7 @@ def _from_epoch(numbers: pl.Series, unit: str) -> pl.Series:
 def _from_dates(table: Table, values: pl.Series, reading: Reading) -> pl.Series:
     order = reading.options.date_order
     times = _parse(values, order, reading)
-    if order or times.null_count() == values.null_count():
+    if (order and not reading.inherited) or times.null_count() == values.null_count():
         return times
     short = times.is_null() & values.str.contains(r"(^|\s)\d\d?[-/.] ?\d\d?[-/.] ?\d\d")
     if not short.any():
@@ -210,7 +211,7 @@ def _format_of(value: str, order: DateOrder | None) -> str | None:
     for piece, replacement in _PIECES:
         format = re.sub(piece, replacement, format, count=1, flags=re.I)
     # Anything else, such as EST or a stray number, would be passed over as if it meant nothing.
-    unread = re.sub(r"%[.#]?[a-zA-Z]|UTC|GMT|\bat\b|[TZ年月日 ,./:-]", "", format)
+    unread = re.sub(r"%[.#]?[a-zA-Z]|UTC|GMT|\bat\b|(?<=%d)(st|nd|rd|th)|[TZ年月日\s,./:-]", "", format)
     whole = len(re.findall("%[Yy]", format)) == 1 and format.count("%d") == 1
     return format if whole and not unread else None
 

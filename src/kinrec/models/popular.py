@@ -7,8 +7,8 @@ import polars as pl
 from pydantic import Field
 
 from kinrec.data.dataset import Dataset
-from kinrec.errors import KinrecError
 from kinrec.models.base import Model, Run
+from kinrec.progress import log
 from kinrec.scoring.fixed import FixedScorer
 
 _DAY = 86_400e6
@@ -42,6 +42,8 @@ class Trending(Model):
 
     def fit(self, data: Dataset, run: Run) -> FixedScorer:
         assert self.half_life is not None
+        if not data.has("time"):
+            log.info("The events have no times, so 'trending' ranks as 'popular' does.")
         likings = _likings(data)
         weights = 0.5 ** (likings["age"].to_numpy() / self.half_life)
         return FixedScorer(
@@ -52,7 +54,7 @@ class Trending(Model):
 def _likings(data: Dataset) -> pl.DataFrame:
     """Return each liking's item and its age in days."""
     if not data.has("time") or data.liked_events["time"].is_null().all():
-        raise KinrecError("The model 'trending' needs a time column. Without times, use 'popular'.")
+        return pl.DataFrame({"item": data.liked.indices, "age": 0.0})
     latest = data.liked_events.drop_nulls("time").unique(["user", "item"], keep="last", maintain_order=True)
     time = pl.col("time").dt.epoch("us")
     # Now is nearly the last time, so that a stray date in the far future does not make all else old.
