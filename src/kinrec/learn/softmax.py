@@ -52,7 +52,7 @@ class SoftmaxLoss:
 
     def penalty(self, nodes: Tensor) -> Tensor:
         """Return the same weighted mean of (‖u‖² + ‖i‖²) / 2. `nodes` holds the users, then the items."""
-        return _WeightedSquares.apply(nodes, self.node_shares)
+        return weighted_squares(nodes, self.node_shares)
 
     def _draw(self, n_items: int) -> Tensor:
         """Draw in whole shuffles, which is less noisy than drawing with replacement."""
@@ -61,8 +61,13 @@ class SoftmaxLoss:
         return shuffles.flatten()[:wanted]
 
 
+def weighted_squares(table: Tensor, weights: Tensor) -> Tensor:
+    """Return Σ w·‖row‖² / 2."""
+    return _WeightedSquares.apply(table, weights)
+
+
 class _WeightedSquares(torch.autograd.Function):
-    """Σ w·‖row‖² / 2, with one pass over the table in each direction where autograd makes several."""
+    """Makes one pass over the table in each direction where autograd makes several."""
 
     @staticmethod
     def forward(ctx: Any, table: Tensor, weights: Tensor) -> Tensor:
