@@ -1,6 +1,6 @@
 """SAGLG's parts beside their peers: a training step against PyG, and the skip-gram against gensim."""
 
-import resource
+import re
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -74,7 +74,8 @@ def time_steps(name: str, liked: csr_array) -> dict[str, object]:
         optimizer.step()
         optimizer.zero_grad()
         seconds.append(time.perf_counter() - started)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    # Linux only. getrusage would not do: a new process inherits its parent's peak.
+    peak = 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
     return {"layers by": name, "seconds a step": median(seconds[1:]), "GB added": (peak - before) / 1e9}
 
 

@@ -151,11 +151,9 @@ class SAGLG(WalkingModel):
         sampler, likings = TripleSampler(data.liked, device), data.liked.nnz
         batch = max(likings // 50, min(likings, 8192))
         while True:
-            triples = sampler.draw(batch)
+            users, items = network().split([data.n_users, data.n_items])
             penalty = sum(parameter.square().sum() for parameter in network.parameters())
-            yield (
-                bpr_loss(*network().split([data.n_users, data.n_items]), triples=triples) + self.l2 * penalty
-            )
+            yield bpr_loss(users, items, sampler.draw(batch)) + self.l2 * penalty
 
 
 def _negatives(data: Dataset) -> int:
