@@ -8,22 +8,22 @@ import kinrec
 from benchmarks.common import parser, part, show
 
 BASELINES = ["popular", "bpr", "lightgcn", "sgcf"]
-STARTS, TRANSFORMS, DEPTHS = ("partition", "random"), (True, False), range(1, 7)
+STARTS, TRANSFORMS = ("partition", "random"), (True, False)
 
 if __name__ == "__main__":
     options = parser(__doc__)
     options.add_argument("--data", nargs="+", default=["ml-100k", "gowalla"])
     options.add_argument("--seeds", type=int, default=1)
-    options.add_argument("--steps", default="auto", help="a shorter schedule for the paper's variants")
+    options.add_argument("--depths", type=int, nargs="+", default=range(1, 7))
     arguments = options.parse_args()
     variants = pl.DataFrame(
         {
-            "model": f"sgcf:paper,start={start},transform={transform},layers={depth},steps={arguments.steps}",
+            "model": f"sgcf:paper,start={start},transform={transform},layers={depth}",
             "start": start,
             "W": transform,
             "depth": depth,
         }
-        for start, transform, depth in product(STARTS, TRANSFORMS, DEPTHS)
+        for start, transform, depth in product(STARTS, TRANSFORMS, arguments.depths)
     )
     for name in arguments.data:
         data, test = (

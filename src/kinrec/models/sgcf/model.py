@@ -40,7 +40,7 @@ class SGCF(Model):
     }
 
     layers: int = Field(3, ge=0, le=16, description="Rounds of propagation, K.")
-    dim: int = Field(64, ge=1, le=4096, description="The width of each layer.")
+    dim: int | None = Field(None, ge=1, le=4096, description="The width of each layer.")
     self_loops: bool = Field(False, description="Propagate over A + I, not A.")
     transform: bool = Field(False, description="Give each layer a trained matrix W.")
     combine: Literal["mean", "concat"] = Field("mean", description="How the layers make one vector.")
@@ -58,16 +58,19 @@ class SGCF(Model):
 
     def resolved(self, data: Dataset, run: Run) -> Self:
         likings = data.liked.nnz
+        # More width pays only where real structure overflows the usual 64 dimensions.
+        dim = self.dim or (96 if signal_to_noise(data.liked, 64) > 1.15 else 64)
         return self.filled(
-            l2=self._suited_l2(data.liked) if self.l2 is None else self.l2,
+            dim=dim,
+            l2=self._suited_l2(data.liked, dim) if self.l2 is None else self.l2,
             rate=0.2 if self.loss == "softmax" else 0.15 if self.layers and self.combine == "mean" else 0.05,
-            steps=int(np.clip(200 * (2e6 / likings) ** 0.5, 100, 200)),
+            steps=int(np.clip(200 * (2.5e5 / likings) ** 0.25, 100, 200)),
             negatives=int(np.clip(4 * likings / data.n_users, 128, 512)),
         )
 
     def memory(self, data: Dataset) -> int:
         tables = 8 + self.layers * (4 if self.combine == "concat" else 1)
-        return 4 * (data.n_users + data.n_items) * self.dim * tables + 100 * data.liked.nnz
+        return 4 * (data.n_users + data.n_items) * (self.dim or 64) * tables + 100 * data.liked.nnz
 
     def fit(self, data: Dataset, run: Run) -> FactorScorer:
         assert self.steps is not None
@@ -92,15 +95,16 @@ class SGCF(Model):
                 vectors = network().cpu().numpy()
         return FactorScorer(data, vectors[: data.n_users], vectors[data.n_users :])
 
-    def _suited_l2(self, liked: csr_array) -> float:
+    def _suited_l2(self, liked: csr_array, dim: int) -> float:
         """Set the penalty just strong enough to keep chance out of the vectors."""
         noise = 0.07 * noise_level(liked, 1) if self.loss == "bpr" else 0.83 * noise_level(liked, 0)
         # Propagation passes tastes and damps noise, so noise reaches the output through layer 0 alone.
         gain = 1 if self.combine == "concat" else (self.layers + 1) ** -2
         # Where real structure fills every dimension, the width already keeps noise out.
-        return float(f"{noise * gain / signal_to_noise(liked, self.dim):.2g}")
+        return float(f"{noise * gain / signal_to_noise(liked, dim):.2g}")
 
     def _start(self, adjacency: csr_array, seed: int) -> Tensor:
+        assert self.dim is not None
         start = torch.randn(adjacency.shape[0], self.dim)
         if self.start == "partition":
             # A little noise tells apart the nodes, and the columns, that the partition leaves equal.
