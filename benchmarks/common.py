@@ -1,14 +1,20 @@
 """What the benchmarks share: finding the data, timing a command, and printing a table."""
 
 import argparse
-import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
+
+# A process inherits its parent's peak memory, so a small one stands between the benchmark and the command.
+_METER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 class Cost(NamedTuple):
@@ -33,13 +39,9 @@ def part(folder: Path, name: str) -> Path:
 
 def run_kinrec(*arguments: object) -> Cost:
     """Run a kinrec command in a process of its own. Return its wall time and peak memory (Linux)."""
-    started = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "kinrec", *map(str, arguments)])
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise SystemExit(process.returncode)
-    return Cost(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9)
+    command = [sys.executable, "-c", _METER, sys.executable, "-m", "kinrec", *map(str, arguments)]
+    seconds, kibibytes = subprocess.check_output(command).split()[-2:]
+    return Cost(float(seconds), int(kibibytes) * 1024 / 1e9)
 
 
 def show(table: pl.DataFrame) -> None:

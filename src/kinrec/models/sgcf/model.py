@@ -64,7 +64,8 @@ class SGCF(Model):
             dim=dim,
             l2=self._suited_l2(data.liked, dim) if self.l2 is None else self.l2,
             rate=0.2 if self.loss == "softmax" else 0.15 if self.layers and self.combine == "mean" else 0.05,
-            steps=int(np.clip(200 * (2.5e5 / likings) ** 0.25, 100, 200)),
+            # Each step sees every liking, so the count need not grow. It eases off as steps get dearer.
+            steps=int(np.clip(200 * (22_000 / (data.n_users + data.n_items)) ** 0.25, 100, 250)),
             negatives=int(np.clip(4 * likings / data.n_users, 128, 512)),
         )
 
