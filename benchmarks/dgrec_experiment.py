@@ -11,7 +11,7 @@ import kinrec
 from benchmarks.common import parser, part, show
 
 # The ablations have the paper's structure and our optimiser, on a short schedule so that all can be run.
-SHORT = "dgrec:dim=64,epochs=5,weight_decay=0.2"
+SHORT = "dgrec:dim=64,epochs=4"
 PLAIN = f"{SHORT},history=0,repeat_bias=false,item_bias=false,visitors=0,own_embedding=false"
 SHUFFLED = "friends shuffled"
 ABLATIONS = {

@@ -12,10 +12,9 @@ from torch.nn.functional import cross_entropy
 
 import kinrec
 from benchmarks.common import parser, part, run_kinrec, show
-from kinrec.data.sessions import Sessions, session_rule
+from kinrec.data.sessions import session_rule
 from kinrec.learn.loop import seeded, train
 from kinrec.models.dgrec.batches import Batches
-from kinrec.models.dgrec.context import Friends
 from kinrec.models.dgrec.network import Network
 from kinrec.models.registry import parse
 from tests.models.plain_dgrec import plain_logits
@@ -59,12 +58,11 @@ def fit_and_serve(folder: Path, events: str) -> pl.DataFrame:
 def epoch(folder: Path) -> pl.DataFrame:
     """Time a whole epoch of the paper's settings, and estimate the plain form's from its first few steps."""
     data, settings = kinrec.read(part(folder, "train"), friends=folder / "friends.csv"), parse("dgrec:paper")
-    sessions = Sessions.of(data, session_rule(data))
-    batches = Batches(settings, sessions, Friends(data, sessions), data.n_items)
+    batches = Batches(settings, data, session_rule(data))
 
     def seconds(logits, steps: int) -> float:
         with seeded(0, "cpu"):
-            network = Network(settings, sessions, data.n_users, data.n_items)
+            network = Network(settings, batches.sessions, data.n_users, data.n_items)
             chosen = islice(batches.epoch(np.random.default_rng(0)), steps)
             losses = (cross_entropy(logits(network, batch), torch.tensor(batch.targets)) for batch in chosen)
             started = time.perf_counter()

@@ -51,13 +51,13 @@ def town():
 def untrained(spec, data):
     """Return a network with large random weights, and batches for it."""
     settings = parse(f"{spec},dim=6,friends=3,far_friends=2,batch=100,dropout=0")
-    sessions = Sessions.of(data, "column")
+    batches = Batches(settings, data, "column")
     with seeded(0, "cpu"):
-        network = Network(settings, sessions, data.n_users, data.n_items)
+        network = Network(settings, batches.sessions, data.n_users, data.n_items)
         for parameter in network.parameters():
             if parameter.requires_grad:
                 torch.nn.init.normal_(parameter, std=0.7)
-    return network, Batches(settings, sessions, Friends(data, sessions), data.n_items)
+    return network, batches
 
 
 @pytest.mark.parametrize("spec", VARIANTS)
@@ -162,7 +162,7 @@ def followers():
 
 def test_friends_help_where_they_lead(followers):
     events, links = followers
-    specs = ["dgrec:dim=32", "dgrec:dim=32,hops=0", "dgrec:dim=32,short_term=false"]
+    specs = ["dgrec:dim=32", "dgrec:dim=32,epochs=20,hops=0", "dgrec:dim=32,epochs=20,short_term=false"]
     report = kinrec.evaluate(events, specs, friends=links, task="next-item", k=1)
     with_friends, alone, without_their_sessions = report.table["recall@1"]
     assert with_friends > 0.95
@@ -171,7 +171,7 @@ def test_friends_help_where_they_lead(followers):
 
 def test_a_saved_model_follows_and_names_the_friend_without_torch(followers, tmp_path):
     events, links = followers
-    model = kinrec.fit(events, "dgrec:dim=32", friends=links)
+    model = kinrec.fit(events, "dgrec:dim=32,epochs=20", friends=links)
     topic = events.filter(user="leader2")["item"][-1]
     attention = model.explain("fan2-0", topic, recent=["home"]).filter(measure="attention")
     assert attention["id"].to_list() == ["leader2", "fan2-0"]

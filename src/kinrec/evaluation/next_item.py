@@ -50,7 +50,7 @@ class NextItem:
         for block in track(list(blocks(len(self.query), model.data.n_items)), "Scoring"):
             scores = ranker.scores(self.query[block], Selection(exclude="recent"))
             ranks[places[block]] = ranks_of(scores, self.items[block])
-        metrics = {}
+        metrics: dict[str, np.ndarray] = {}
         for k in self.ks:
             at_k = list_metrics(np.arange(len(ranks)), ranks, np.ones(len(ranks), dtype=np.int64), k)
             metrics |= {f"{name}@{k}": at_k[f"{name}@{k}"] for name in ("recall", "mrr", "ndcg")}

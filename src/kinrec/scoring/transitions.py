@@ -31,7 +31,7 @@ class TransitionScorer(VisitScorer):
     own_weight: float
     history: int
 
-    def scores(self, query: Query) -> np.ndarray:
+    def block_scores(self, query: Query) -> np.ndarray:
         return (self._visits(query) @ self._transitions + self._histories(query)).toarray() + self._prior
 
     def reasons(self, query: Query, item: int) -> list[Reason]:

@@ -1,5 +1,6 @@
 """What the scorers that follow a visit have in common."""
 
+from abc import abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -10,10 +11,23 @@ from kinrec.data.dataset import Dataset
 from kinrec.data.sessions import NOW, Sessions
 from kinrec.scoring.scorer import Query, Scorer
 
+BLOCK_ROWS = 1_000
+
 
 @dataclass(frozen=True, eq=False)
 class VisitScorer(Scorer):
     session_rule: str
+
+    def scores(self, query: Query) -> np.ndarray:
+        # A row's visit, history and friends can take far more memory than its scores.
+        if len(query) <= BLOCK_ROWS:
+            return self.block_scores(query)
+        starts = range(0, len(query), BLOCK_ROWS)
+        return np.vstack([self.block_scores(query[start : start + BLOCK_ROWS]) for start in starts])
+
+    @abstractmethod
+    def block_scores(self, query: Query) -> np.ndarray:
+        """`scores` for at most `BLOCK_ROWS` rows."""
 
     def replaying(self, log: Dataset) -> Self:
         replay = replace(self)

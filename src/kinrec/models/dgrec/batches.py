@@ -1,11 +1,14 @@
 """Turns sessions into training batches, each with all that its network pass needs."""
 
+import math
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from kinrec.data.dataset import Dataset
 from kinrec.data.sessions import History, Sessions, ranges
 from kinrec.models.dgrec.context import Friends, Hop, habits
 from kinrec.scoring.scorer import NO_USER
@@ -14,6 +17,8 @@ if TYPE_CHECKING:
     from kinrec.models.dgrec.model import DGRec
 
 _RUNS = 4
+_STEPS_AN_EPOCH = 180
+_EXAMPLES_A_STEP = (128, 2048)
 
 
 @dataclass(frozen=True)
@@ -41,24 +46,36 @@ class Batch:
 
 
 class Batches:
-    def __init__(self, settings: "DGRec", sessions: Sessions, friends: Friends, n_items: int) -> None:
-        self.settings, self.sessions, self.friends, self.n_items = settings, sessions, friends, n_items
-        assert settings.batch, "the settings are not resolved"
+    """The pieces to train on, in order of time. A long session makes several, of a window each."""
+
+    def __init__(self, settings: "DGRec", data: Dataset, rule: str) -> None:
+        self.settings, self.n_users, self.n_items = settings, data.n_users, data.n_items
+        self.sessions = sessions = Sessions.of(data, rule)
+        self.friends = Friends(data, sessions)
         examples = np.diff(sessions.starts) - 1
         repeat_visit = np.diff(sessions.users, prepend=NO_USER) == 0
         if not settings.first_sessions and examples[repeat_visit].any():
             examples *= repeat_visit
-        # A long session is cut into pieces of one window each. Pieces are kept in order of time.
         by_time = np.argsort(sessions.began, kind="stable")
         pieces = -(-examples[by_time] // settings.window)
         offsets = settings.window * ranges(np.zeros_like(pieces), pieces)
         self.session = np.repeat(by_time, pieces)
         self.starts = sessions.starts[self.session] + offsets
         self.lengths = np.minimum(examples[self.session] - offsets, settings.window)
-        self._count = -(-len(self.session) // settings.batch)
+        wanted = np.clip(self.lengths.sum() / _STEPS_AN_EPOCH, *_EXAMPLES_A_STEP)
+        self.size = settings.batch or (math.ceil(wanted / self.lengths.mean()) if pieces.any() else 1)
 
     def __len__(self) -> int:
-        return self._count
+        return math.ceil(len(self.session) / self.size)
+
+    def only(self, pieces: np.ndarray) -> Self:
+        part = copy(self)
+        part.session, part.starts, part.lengths = (
+            self.session[pieces],
+            self.starts[pieces],
+            self.lengths[pieces],
+        )
+        return part
 
     def epoch(self, random: np.random.Generator) -> Iterator[Batch]:
         """Yield every piece once. A batch is a few runs close in time, which share friends' sessions."""

@@ -7,17 +7,15 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from kinrec.data.dataset import Dataset
-from kinrec.data.sessions import Sessions, describe_rule, session_rule
+from kinrec.data.sessions import describe_rule, session_rule
 from kinrec.errors import KinrecError
 from kinrec.models.base import Model, Run
 from kinrec.models.dgrec.batches import Batches
-from kinrec.models.dgrec.context import POOL, Friends
+from kinrec.models.dgrec.context import POOL
 from kinrec.models.dgrec.scorer import DGRecScorer
 from kinrec.progress import log
 
-_STEPS_AN_EPOCH = 180
-_FEWEST_STEPS = 100
-_MOST_EXAMPLES_READ = 4_000_000
+_MOST_DECAY = 1.5
 
 
 class DGRec(Model):
@@ -70,7 +68,9 @@ class DGRec(Model):
         "linear", description="Fall to zero over the second half, or by 2% every 400 steps."
     )
     dropout: float = Field(0.1, ge=0, lt=1, description="Dropout on the LSTM's input and the output's input.")
-    weight_decay: float = Field(0.3, ge=0, description="AdamW's decay of the weights.")
+    weight_decay: float | None = Field(
+        None, ge=0, description="AdamW's decay. By default it follows the data."
+    )
 
     @model_validator(mode="after")
     def _has_something_to_go_on(self) -> Self:
@@ -86,65 +86,50 @@ class DGRec(Model):
         return [self.far_friends if hop else self.friends for hop in range(self.hops)]
 
     def resolved(self, data: Dataset, run: Run) -> Self:
-        examples = np.diff(Sessions.of(data, session_rule(data)).starts) - 1
-        total, pieces = max(examples.sum(), 1), max(np.ceil(examples / self.window).sum(), 1)
-        batch = self.batch or math.ceil(np.clip(total / _STEPS_AN_EPOCH, 256, 2048) * pieces / total)
-        # Eight passes, but fewer over a large log, and more where eight would be too few steps.
-        epochs = max(np.clip(_MOST_EXAMPLES_READ // total, 2, 8), _FEWEST_STEPS // math.ceil(pieces / batch))
-        settings = self.filled(batch=batch, epochs=int(epochs))
+        from kinrec.models.dgrec.training import epochs_for
+
+        settings = self._for_friends_in(data)
+        batches = Batches(settings, data, session_rule(data))
+        # A weight that no example holds up fades in two epochs, however many steps they have.
+        decay = min(0.5 / (self.rate * max(len(batches), 1)), _MOST_DECAY)
+        settings = settings.filled(batch=batches.size, weight_decay=round(decay, 3))
+        return settings if self.epochs else settings.filled(epochs=epochs_for(settings, batches, run))
+
+    def _for_friends_in(self, data: Dataset) -> Self:
         if not self.hops or len(data.links):
-            return settings
+            return self
         cause = (
             "No friends were given" if data.friends is None else "No friends row joins two users with events"
         )
         if not self.own_session:
             raise KinrecError(f"{cause}, and own_session=false leaves only friends to go on. Give friends.")
         log.info(f"{cause}, so DGRec is a session model here.")
-        return settings.model_copy(update={"hops": 0})
+        return self.model_copy(update={"hops": 0})
 
     def memory(self, data: Dataset) -> int:
         # A parameter has a gradient, two moments and a temporary. A logit or a gate has as many copies.
         parameters = (data.n_users + data.n_items + 16 * self.dim) * self.dim
         examples = min(len(data.events), self.batch * self.window if self.batch else 2048)
         logits = examples * min(data.n_items, examples + self.negatives)
-        return 20 * (parameters + logits + 16 * examples * self.dim) + 150 * len(data.events)
+        friends = min(len(data.links), data.n_users, examples * math.prod(self.widths)) if self.hops else 0
+        read = min(len(data.events), examples + friends * self.window)
+        return 20 * (parameters + logits + 4 * read * self.dim) + 150 * len(data.events)
 
     def fit(self, data: Dataset, run: Run) -> DGRecScorer:
-        from kinrec.learn.loop import seeded, train
-        from kinrec.models.dgrec.network import Network
+        from kinrec.models.dgrec.training import trained_weights
 
-        assert self.epochs, "the settings are not resolved"
         rule = session_rule(data)
-        sessions = Sessions.of(data, rule)
-        log.info(f"Sessions: {len(sessions):,}, {describe_rule(rule)}.")
-        batches = Batches(self, sessions, Friends(data, sessions), data.n_items)
+        batches = Batches(self, data, rule)
+        log.info(f"Sessions: {len(batches.sessions):,}, {describe_rule(rule)}.")
         if not batches:
             log.warning(
                 "No session has two liked events, so DGRec has no next item to learn from. "
                 "Set a longer session_gap or session_period, or choose another model."
             )
-        random = np.random.default_rng(run.seed)
-        with seeded(run.seed, run.device) as device:
-            network = Network(self, sessions, data.n_users, data.n_items).to(device)
-            if not batches:
-                network.output.weight.data.zero_()  # Untrained, it would only add noise to the counts.
-            train(
-                network,
-                (network.loss(batch) for _ in range(self.epochs) for batch in batches.epoch(random)),
-                self.epochs * len(batches),
-                self.rate,
-                schedule=_staircase if self.schedule == "staircase" else None,
-                weight_decay=self.weight_decay,
-                description="Training DGRec",
-            )
-        return self.scorer(data, rule, network.arrays())
+        return self.scorer(data, rule, trained_weights(self, batches, run))
 
     def scorer(self, data: Dataset, rule: str, weights: dict[str, np.ndarray]) -> DGRecScorer:
         shared = {"window", "history", "own_session", "own_embedding", "short_term", "long_term"}
         return DGRecScorer(
             data, rule, weights, widths=self.widths, **self.model_dump(include=shared)
         ).precomputed()
-
-
-def _staircase(step: int) -> float:
-    return 0.98 ** (step // 400)

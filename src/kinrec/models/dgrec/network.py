@@ -17,7 +17,7 @@ from kinrec.scoring.scorer import NO_USER
 if TYPE_CHECKING:
     from kinrec.models.dgrec.model import DGRec
 
-_SPREAD = 0.2
+_SPREAD = 0.05
 _HEAD_START = 0.7
 _REPEAT_SCALE = 4.0
 
@@ -41,6 +41,11 @@ class Network(nn.Module):
         self.layers = nn.ModuleList(nn.Linear(dim, dim, bias=False) for _ in settings.widths)
         parts = settings.own_session + bool(settings.widths) + settings.own_embedding
         self.output = nn.Linear(dim * parts, dim, bias=False)
+        # Small embeddings shed their random start quickly. Large weights next to them keep the signal whole.
+        nn.init.normal_(self.lstm.weight_ih, std=0.5 / _SPREAD / dim**0.5)
+        nn.init.normal_(self.output.weight, std=0.2 / _SPREAD / (dim * parts) ** 0.5)
+        for layer in self.interest, *self.layers:
+            nn.init.kaiming_normal_(layer.weight)
 
     def loss(self, batch: Batch) -> Tensor:
         return cross_entropy(self.logits(batch), self._tensor(batch.targets))
@@ -73,8 +78,10 @@ class Network(nn.Module):
             parts.append(self._influence([visit, *self._rows(interests, *nodes)], graphs))
         if settings.own_embedding:
             parts.append(*self._rows(own * self._tensor(batch.users != NO_USER)[:, None], piece))
-        offsets = self._offsets(batch).index_select(0, self._tensor(piece))
-        logits = offsets.addmm_(self.output(self._dropout(torch.cat(parts, dim=1))), outputs.T)
+        mixed = self.output(self._dropout(torch.cat(parts, dim=1)))
+        logits = torch.addmm(self._offsets(batch, piece), mixed, outputs.T)
+        if not settings.repeat_bias:
+            return logits
         return logits.index_put_(tuple(map(self._tensor, batch.repeats)), self.repeat_bias, accumulate=True)
 
     @property
@@ -88,7 +95,8 @@ class Network(nn.Module):
 
     def _states(self, inputs: Tensor, sizes: list[int]) -> Tensor:
         """Run the LSTM over inputs laid out as `Steps`. On a CPU this beats nn.LSTM on packed sequences."""
-        lstm, states = self.lstm, []
+        lstm = self.lstm
+        states: list[Tensor] = []
         cell = inputs.new_zeros(sizes[0], lstm.hidden_size)
         for gates in linear(inputs, lstm.weight_ih, lstm.bias_ih + lstm.bias_hh).split(sizes):
             if states:
@@ -104,12 +112,15 @@ class Network(nn.Module):
             levels = [relu(layer(attend(*level))) for level in zip(levels, levels[1:], graphs, strict=False)]
         return levels[0]
 
-    def _offsets(self, batch: Batch) -> Tensor:
-        """Return (pieces, candidates), the part of the logits that holds for a whole session."""
-        rows, columns, features = map(self._tensor, batch.habits)
+    def _offsets(self, batch: Batch, piece: np.ndarray) -> Tensor:
+        """Return the part of the logits that holds for a whole session. Without habits it is one row."""
         shared = self._rows(self.item_bias, batch.candidates)[0] + self._tensor(batch.stands_for).log()
+        if not self.settings.history:
+            return shared
+        rows, columns, features = map(self._tensor, batch.habits)
         offsets = shared.expand(len(batch.users), -1)
-        return offsets.index_put((rows, columns), features @ self.habit_weights, accumulate=True)
+        offsets = offsets.index_put((rows, columns), features @ self.habit_weights, accumulate=True)
+        return offsets.index_select(0, self._tensor(piece))
 
     def _dropout(self, values: Tensor) -> Tensor:
         # On a CPU, nn.Dropout takes twice as long to draw its mask.

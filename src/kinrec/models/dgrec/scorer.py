@@ -10,9 +10,7 @@ import numpy as np
 from kinrec.models.dgrec.context import Friends, Hop, habits
 from kinrec.models.dgrec.steps import Steps
 from kinrec.scoring.scorer import NO_USER, Query, Reason
-from kinrec.scoring.visits import VisitScorer, until
-
-_BLOCK = 2_000
+from kinrec.scoring.visits import BLOCK_ROWS, VisitScorer, until
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +29,7 @@ class DGRecScorer(VisitScorer):
     interests: np.ndarray | None = None
     """(users, dim), each user's vector as a friend, from their last session. Live calls read it."""
 
-    def scores(self, query: Query) -> np.ndarray:
+    def block_scores(self, query: Query) -> np.ndarray:
         read, lengths = self.visits(query, self.window)
         visit = self._last_states(read, lengths)
         parts = [visit] * self.own_session
@@ -77,7 +75,7 @@ class DGRecScorer(VisitScorer):
             return self
         friends = self.data.links["friend"].unique().sort().to_numpy()
         interests = np.zeros_like(self.weights["users"])
-        for block in np.array_split(friends, len(friends) // _BLOCK + 1):
+        for block in np.array_split(friends, len(friends) // BLOCK_ROWS + 1):
             latest = self.sessions.latest(block, until(Query(block)))
             interests[block[latest >= 0]] = self._encode_friends(latest[latest >= 0])
         return replace(self, interests=interests)
