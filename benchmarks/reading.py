@@ -40,13 +40,13 @@ _RECBOLE = (
 )
 
 
-def make(folder: Path, rows: int) -> None:
+def make(folder: Path, rows: int, users: int) -> None:
     """Write the same events three ways: with dates in order, with dates shuffled, and with epoch times."""
     random = np.random.default_rng(0)
     events = pl.DataFrame(
         {
-            "user": random.integers(rows // 10, size=rows),
-            "item": (random.random(rows) ** 3 * (rows // 100)).astype(int),
+            "user": random.integers(users, size=rows),
+            "item": (random.random(rows) ** 3 * (users // 10)).astype(int),
             "rating": random.integers(1, 6, rows),
             "time": random.integers(1_600_000_000, 1_700_000_000, rows),
         }
@@ -72,13 +72,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--rows", type=int, default=10_000_000)
+    parser.add_argument("--users", type=int, default=1_000_000, help="there are a tenth as many items")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--recbole", metavar="PYTHON")
     given = parser.parse_args()
-    folder = given.folder / f"reading-{given.rows}"
+    folder = given.folder / f"reading-{given.rows}-{given.users}"
     if not folder.exists():
         folder.mkdir(parents=True)
-        make(folder, given.rows)
+        make(folder, given.rows, given.users)
     results = [
         (name, reader, *measure(sys.executable, script, folder, name, given.runs))
         for name in ("dates-in-order", "dates-shuffled", "epoch-shuffled")

@@ -231,7 +231,7 @@ def test_a_later_file_is_read_like_the_first(file, notes):
 
 def test_files_with_no_id_in_common_are_refused(file):
     data, later = read(PAIRS), file("user,item\n7.0,1.0\n")
-    with pytest.raises(KinrecError, match=r"events\.csv has no id in common.*'7\.0'.*'7'"):
+    with pytest.raises(KinrecError, match=r"events\.csv has no item id in common.*'1\.0'.*'1'"):
         read_like(later, data)
     assert read_like(later, data, may_be_new=True).n_users == 1
 

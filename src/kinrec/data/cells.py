@@ -20,9 +20,13 @@ def text(table: Table, column: str) -> pl.Series:
     if values.dtype == pl.Object:
         values = pl.Series(column, [None if value is None else str(value) for value in values], pl.String)
     try:
-        values = values.cast(pl.String).str.strip_chars()
+        values = values.cast(pl.String)
     except pl.exceptions.PolarsError:
         raise table.error(f"the column {quoted(column)} holds {values.dtype}, which is not text.") from None
+    # Few columns need stripping, and looking takes a fraction of the time that a stripped copy does.
+    padded = pl.first().str.strip_chars().str.len_bytes() < pl.first().str.len_bytes()
+    if values.to_frame().lazy().select(padded.any()).collect(engine="streaming").item():
+        values = values.str.strip_chars()
     empty = values.str.len_bytes() == 0
     return values.set(empty, None) if empty.any() else values
 
@@ -63,7 +67,7 @@ def numbers(table: Table, column: str, decimal: str | None, fix: str) -> pl.Seri
     if values.dtype.is_numeric() or values.dtype == pl.Boolean:
         parsed = values.cast(pl.Float64)
     else:
-        parsed = text(table, column).cast(pl.Float64, strict=False)
+        parsed = (values if values.dtype == pl.String else text(table, column)).cast(pl.Float64, strict=False)
         if parsed.null_count() > values.null_count() or decimal == "comma":
             values = stated(table, column)
             parsed = _with_point(table, values, decimal).cast(pl.Float64, strict=False)

@@ -40,12 +40,14 @@ class Dataset:
     ) -> Self:
         """Build a data set from a clean table, which is like `events` but holds the user's ids."""
         options = options or ReadOptions()
-        table = _oldest_first(table)
-        if "time" in table.columns:  # Nanoseconds, where the source has them, have now decided the order.
-            table = table.with_columns(pl.col("time").dt.cast_time_unit("us"))
         users, user = Ids.encode(table["user"])
         items, item = Ids.encode(table["item"], table["domain"] if options.item_ids == "per-domain" else None)
-        return cls(table.with_columns(user=user, item=item), users, items, friends, catalog, options)
+        table = table.with_columns(user=user, item=item)
+        # Indices sort faster than text. Nanoseconds, where the source has them, decide the order and then go.
+        ordered = _oldest_first(table)
+        events = ordered.with_columns(pl.selectors.datetime().dt.cast_time_unit("us"))
+        data = cls(events, users, items, friends, catalog, options)
+        return data if ordered is table else data.take(pl.lit(True))
 
     @property
     def n_users(self) -> int:

@@ -48,22 +48,23 @@ def read(source: Any, *, friends: Any = None, catalog: Any = None, **options: An
 def read_like(source: Any, data: Dataset, *, may_be_new: bool = False) -> Dataset:
     """Read a test, validation or update file with the options that `data` was read with.
 
-    Events that share no user and no item with `data` are refused, unless they `may_be_new`.
+    Events that share no item with `data` are refused, unless they `may_be_new`.
     """
     with _told() as notes:
         other, name = read_events(source, Reading(EVENTS, data.options, inherited=True, notes=notes))
-        sides = {"user": (data.users, other.users), "item": (data.items, other.items)}
-        apart = [
-            f"its {role}s are {examples(theirs.text)} and theirs are {examples(ours.text)}"
-            for role, (ours, theirs) in sides.items()
-            if (ours.locate(theirs.keys) < 0).all()
-        ]
-        if len(apart) == len(sides) and not may_be_new:
-            raise KinrecError(
-                f"{name} has no id in common with the training events: {'; '.join(apart)}. "
-                "Check that both spell ids alike and have their columns in the same order."
-            )
-        notes += [f"{name} shares none of these with the training events: {each}." for each in apart]
+        sides = {"item": (data.items, other.items), "user": (data.users, other.users)}
+        for role, (ours, theirs) in sides.items():
+            if (ours.locate(theirs.keys) < 0).all():
+                apart = (
+                    f"{name} has no {role} id in common with the training events: it has "
+                    f"{examples(theirs.text)}, and they have {examples(ours.text)}."
+                )
+                # A test may be all of newcomers, but with no known item every score would be zero.
+                if role == "item" and not may_be_new:
+                    raise KinrecError(
+                        f"{apart} Check that both spell ids alike and order their columns alike."
+                    )
+                notes.append(apart)
     return other
 
 
