@@ -138,7 +138,11 @@ def _check_shared_ids(data: Dataset, name: str, reading: Reading) -> None:
 
 
 def _note_repeats(data: Dataset, name: str, reading: Reading) -> None:
-    hashes = np.sort(data.events.hash_rows().to_numpy())
+    events = data.events
+    if data.has("time"):  # They are in order of time, so a duplicate ties with a neighbour.
+        time = events["time"]
+        events = events.filter(time.eq_missing(time.shift(1)) | time.eq_missing(time.shift(-1)))
+    hashes = np.sort(events.hash_rows().to_numpy())
     if repeats := int(np.count_nonzero(hashes[1:] == hashes[:-1])):
         reading.notes.append(
             f"{name}: {counted(repeats, 'duplicate row')}, kept; a pair still counts as one liking."

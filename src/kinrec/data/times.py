@@ -175,7 +175,10 @@ def _parse(values: pl.Series, order: DateOrder | None, reading: Reading) -> pl.S
         format = _format_of(rest[0], order)
         if format is None:
             break
-        parsed = rest.str.to_datetime(format, time_unit="ns" if fine else "us", strict=False, cache=False)
+        parse = pl.first().str.to_datetime(
+            format, time_unit="ns" if fine else "us", strict=False, cache=False
+        )
+        parsed = rest.to_frame().lazy().select(parse).collect(engine="streaming").to_series()
         # %Y takes "24" for a year too.
         too_early = (parsed.to_physical() < -(10**10) * 10**6).fill_null(False) & (not fine)
         parsed = parsed.set(too_early, None) if too_early.any() else parsed
