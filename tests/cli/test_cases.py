@@ -62,7 +62,7 @@ def records(path):
     [
         ("clean.csv", []),
         ("same-bom-crlf.csv", []),
-        ("same-cp1252.csv", ["cp1252"]),
+        ("same-cp1252.csv", ["cp1252, which gives 'crème'"]),
         ("same-utf16.txt", ["month first"]),
         ("same-title-rows.csv", ["Ratings report"]),
         ("same-time-zones.jsonl", []),

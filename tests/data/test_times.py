@@ -100,6 +100,10 @@ def test_options_settle_them():
     assert times(zoned, time_zone="Europe/Paris") == [MOMENT] * 3
 
 
+def test_a_far_year_among_nanoseconds_stays_far():
+    assert times(log("2024-03-18 21:14:00.0000001", "9999-12-31"))[1].year == 9999
+
+
 def test_dates_that_read_alike_both_ways_need_no_option():
     assert times(log("03/03/2024")) == [datetime(2024, 3, 3, tzinfo=UTC)]
 

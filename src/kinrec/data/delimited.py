@@ -229,7 +229,9 @@ def _even_rows(text: _Text, start: Start) -> Iterator[list[str]]:
     first: tuple[int, int] | None = None
     for line, row in islice(text.records(), start.row, None):
         if len(row) != width or not first or first[1] != width:
-            if "".join(row).strip() and not re.search(TOTAL, next(filter(None, row))):
+            if len(row) != width and re.search(TOTAL, next(filter(None, row), "")):
+                row = row[:1]  # With only its label, it cannot pass for an event.
+            elif "".join(row).strip():
                 first = first or (line, len(row))
                 if len(row) != first[1] or len(row) < named or any(row[width:]):
                     line, found = (line, len(row)) if len(row) != width else first

@@ -106,13 +106,17 @@ def _as_utf8(data: bytes, name: str, reading: Reading) -> bytes:
     encoding = reading.options.encoding
     if (not encoding or reading.inherited) and _is_utf8(data):
         encoding = None
+    elif not encoding and re.search(rb"\xc3[\xa0-\xbf]", data) and b"\0" not in data:
+        encoding = "utf-8"  # Partly UTF-8. In any one encoding, Zoë would become two users.
     elif not encoding:
         from charset_normalizer import from_bytes
 
         match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False).best()
         encoding = match.encoding if match else "utf-8"
+        word = re.search(r"\w{0,20}[^\x00-\x7f]\w{0,20}", str(match or "")[:1_000_000])
+        sample = f", which gives {quoted(word[0])}" if word else ""
         reading.notes.append(
-            f"{name}: not UTF-8, so read as {encoding.replace('_', '-')}; --encoding sets another."
+            f"{name}: read as {encoding.replace('_', '-')}{sample}. --encoding sets another."
         )
     if encoding:
         try:

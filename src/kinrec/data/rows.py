@@ -6,7 +6,7 @@ from kinrec.data import cells
 from kinrec.data.kinds import EVENTS, Reading
 from kinrec.data.table import Table, counted, examples, quoted
 
-TOTAL = r"(?i)^\s*((grand |sub-? ?)?tota+l[es]?|sum|summe|gesamt(ergebnis)?|итого|合[计計])\s*:?\s*$"
+TOTAL = r"(?i)^\s*((grand |sub-? ?)?tota+l[es]?|sum|average|summe|gesamt(ergebnis)?|итого|合[计計])\s*:?\s*$"
 
 
 def data_rows(table: Table, columns: dict[str, str], reading: Reading) -> tuple[Table, dict[str, pl.Series]]:
@@ -61,8 +61,10 @@ def _blank(table: Table, lacking: pl.Series) -> pl.Series:
 
 
 def _total(table: Table, blank: pl.Series) -> pl.Series:
-    """Mark totals at the foot. A user or an item that is really called Total shows in the rows above."""
+    """Mark subtotals, and totals at the foot. A real user or item called Total shows in the rows above."""
     total = blank & False
+    if (labels := table.frame.to_series(0)).dtype == pl.String:
+        total = labels.is_in(["Subtotal", "SUBTOTAL", "Sub-total", "Sub Total"]).fill_null(False)
     for row in (~blank).arg_true().tail(3).reverse():
         filled = {
             name: cell for name, cell in table.frame.row(row, named=True).items() if str(cell or "").strip()

@@ -118,7 +118,7 @@ def _from_numbers(table: Table, numbers: pl.Series, reading: Reading, written: b
         # One log may mix units. From 1e9 up to 4e9, they are all this century's seconds.
         for name, per_second in _PER_SECOND.items():
             recent = (sizes.cast(pl.Float64) / per_second).is_between(1e9, 4e9).fill_null(False)
-            times = _from_epoch(numbers, name).cast(times.dtype).zip_with(recent, times)
+            times = _from_epoch(numbers, name).cast(times.dtype, strict=False).zip_with(recent, times)
     return times
 
 
@@ -166,6 +166,7 @@ def _from_dates(table: Table, values: pl.Series, reading: Reading) -> pl.Series:
 def _parse(values: pl.Series, order: DateOrder | None, reading: Reading) -> pl.Series:
     """Parse in the format of the first cell, then the rest in the format of its first, and so on."""
     fine = values.head(1000).str.contains(r":\d\d\.\d{7}").any()
+    fine = fine and values.str.contains(r"^(19|20|21)\d\d-").all()  # Nanoseconds overflow in far years.
     times = pl.Series(values.name, dtype=pl.Datetime("ns" if fine else "us", "UTC")).extend_constant(
         None, len(values)
     )
