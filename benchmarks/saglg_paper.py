@@ -49,18 +49,19 @@ def report(folds: pl.DataFrame) -> None:
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--sets", nargs="+", default=["ml-100k", "ml-1m"])
-    arguments.add_argument("--steps", default="auto", help="training steps for the paper's four forms")
+    arguments.add_argument("--settings", default="", help="for the paper's four forms, such as steps=100")
     arguments.add_argument("--csv", type=Path, help="a folder for every figure, by fold")
     given = arguments.parse_args()
-    forms = {name: f"{spec},steps={given.steps}" for name, spec in PAPER_FORMS.items()}
+    forms = {name: f"{spec},{given.settings}" for name, spec in PAPER_FORMS.items()}
     if given.csv:
         given.csv.mkdir(parents=True, exist_ok=True)
     for name in given.sets:
         data = kinrec.read([part(given.folder / name, half) for half in ("train", "test")])
-        models = forms | {"ours": "saglg"}
-        folds = pl.concat(by_fold(data, *model) for model in (BASELINES | models).items())
-        if given.csv:
-            folds.write_csv(given.csv / f"{name}.csv")
+        folds = pl.DataFrame()
+        for model in (BASELINES | forms | {"ours": "saglg"}).items():
+            folds = pl.concat([folds, by_fold(data, *model)])
+            if given.csv:  # after each model, so that an interrupted run keeps what it has
+                folds.write_csv(given.csv / f"{name}.csv")
         print(f"\n{name}: means over five folds")
         report(folds)
 

@@ -68,7 +68,7 @@ def time_steps(name: str, liked: csr_array) -> dict[str, object]:
     network = {"kinrec": ours, "PyG": GAT}[name](bipartite(liked))
     optimizer, sampler = torch.optim.Adam(network.parameters(), 0.005, fused=True), TripleSampler(liked, CPU)
     seconds = []
-    for _ in range(6):
+    while len(seconds) < 6 or sum(seconds) < 3:
         started = time.perf_counter()
         bpr_loss(*network().split(liked.shape), triples=sampler.draw(BATCH)).backward()
         optimizer.step()
