@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from kinrec.evaluation.report import Report as Report
     from kinrec.models.base import Model as Model
     from kinrec.models.dgrec.model import DGRec as DGRec
+    from kinrec.models.herograph.model import HeroGRAPH as HeroGRAPH
     from kinrec.models.saglg.model import SAGLG as SAGLG
     from kinrec.models.sgcf.model import SGCF as SGCF
     from kinrec.recommender.fit import fit as fit

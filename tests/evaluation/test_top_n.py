@@ -91,3 +91,17 @@ def test_five_folds_are_averaged(checkerboard):
 def test_a_mistake_names_its_cause(options, message):
     with pytest.raises(kinrec.KinrecError, match=message):
         kinrec.evaluate(TRAIN, "popular", **options)
+
+
+def test_auc_is_averaged_by_user_and_a_new_item_scores_zero():
+    test = events("a:y a:new b:z c:new")
+    # a's y beats its one rival z. b's z has no rival.
+    report = kinrec.evaluate(TRAIN, "popular", test=test)
+    assert report.per_user["user", "auc"].rows() == [("a", 0.5), ("b", 0.5), ("c", 0)]
+    assert kinrec.evaluate(TRAIN, "popular", test=test, known_items=True).table["auc"].item() == 0.75
+
+
+def test_a_domain_absent_from_training_is_all_misses():
+    train, test = TRAIN.with_columns(domain=pl.lit("old")), events("a:y a:new", domain=["old", "young"])
+    table = kinrec.evaluate(train, "popular", test=test, k=1).table
+    assert table["domain", "recall@1", "auc"].rows() == [("old", 1, 1), ("young", 0, 0)]

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from sklearn.metrics import average_precision_score, ndcg_score
+from sklearn.metrics import average_precision_score, ndcg_score, roc_auc_score
 
-from kinrec.scoring.metrics import list_metrics
+from kinrec.scoring.metrics import list_metrics, target_aucs
 
 
 def test_worked_values():
@@ -31,3 +31,15 @@ def test_agrees_with_scikit_learn():
     assert at_30["map@30"].mean() == pytest.approx(
         average_precision_score(relevant, scores, average="samples")
     )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_auc_matches_scikit_learn_with_ties_and_exclusions(seed):
+    scores = np.random.default_rng(seed).integers(8, size=60).astype(np.float32)
+    scores[50:] = -np.inf
+    expected = roc_auc_score(np.arange(50) < 6, scores[:50])
+    assert target_aucs(scores, np.arange(6)).mean() == pytest.approx(expected)
+
+
+def test_auc_is_a_half_where_there_is_no_rival():
+    assert target_aucs(np.array([3, -np.inf]), np.array([0])).tolist() == [0.5]

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
@@ -10,7 +9,7 @@ from typer import Option
 import kinrec
 from kinrec.cli.command import say
 from kinrec.cli.fitting import SPEC_HELP
-from kinrec.cli.options import Device, Events, Reading, Seed, Valid
+from kinrec.cli.options import Device, Events, Reading, Seed, Valid, sources
 from kinrec.models.registry import DEFAULT_MODEL
 
 if TYPE_CHECKING:
@@ -19,7 +18,10 @@ if TYPE_CHECKING:
 
 def evaluate(
     events: Events,
-    test: Annotated[Path | None, Option(help="Held-out events. Without it, EVENTS is split.")] = None,
+    test: Annotated[
+        list[str] | None,
+        Option(metavar="FILE", help="Held-out events. Without it, EVENTS is split. Repeats."),
+    ] = None,
     valid: Valid = None,
     split: Annotated[
         Literal["time", "last", "random", "folds"] | None,
@@ -35,16 +37,19 @@ def evaluate(
     ] = None,
     seed: Seed = 0,
     device: Device = "auto",
+    slices: Annotated[
+        bool, Option("--slices", help="Show the figures for rare items and for users new to a domain.")
+    ] = False,
     as_json: Annotated[bool, Option("--json", help="Print the protocol and the results as JSON.")] = False,
     *,
     reading: Reading,
 ) -> None:
     """Score models on events that they have not seen."""
     report = kinrec.evaluate(
-        events,
+        sources(events),
         model or DEFAULT_MODEL,
-        test=test,
-        valid=valid,
+        test=sources(test),
+        valid=sources(valid),
         split=split,
         task=task,
         k=k or (10, 20),
@@ -56,24 +61,23 @@ def evaluate(
     if as_json:
         print(json.dumps({"protocol": report.protocol, "results": report.results}, indent=2))
     else:
-        show(report)
+        show(report, slices)
 
 
-def show(report: "Report") -> None:
+def show(report: "Report", slices: bool = False) -> None:
     import polars as pl
 
     from kinrec.data.output import write
 
     for line in report.protocol_lines():
         say(line, aside=True)
-    table = report.table
-    if not sys.stdout.isatty():
+    table = report.slices if slices else report.table
+    if table.is_empty() or not sys.stdout.isatty():
         write([table], None)
         return
     # A terminal is too narrow for a column a metric, so there the models are the columns.
-    long = table.unpivot(index=["model", "domain"], variable_name="metric").with_columns(
-        pl.col("value").round(4)
-    )
-    index = ["domain", "metric"] if table["domain"].is_not_null().any() else ["metric"]
-    turned = long.pivot("model", index=index, values="value")
-    write([turned.sort("domain", maintain_order=True) if "domain" in index else turned], None)
+    index = [name for name in ("domain", "slice") if name in table and table[name].is_not_null().any()]
+    figures = pl.selectors.numeric()
+    long = table.unpivot(figures, index=["model", *index], variable_name="metric")
+    turned = long.with_columns(pl.col("value").round(4)).pivot("model", values="value")
+    write([turned.sort(index, maintain_order=True) if index else turned], None)

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import kinrec
 from kinrec.cli.command import say
-from kinrec.cli.options import Device, Events, Reading, Seed, Valid
+from kinrec.cli.options import Device, Events, Reading, Seed, Valid, domain_and_file, sources
 from kinrec.errors import KinrecError
 from kinrec.files import check_writable
 from kinrec.models.registry import DEFAULT_MODEL, MODELS, parse
@@ -31,7 +31,7 @@ def inspect(
     if not is_model_file(Path(files[0])):
         if user is not None:
             raise KinrecError(f"--user shows a user's groups in a saglg model, and {files[0]} is no model.")
-        lines = describe(kinrec.read(files, **reading))
+        lines = describe(kinrec.read(sources(files), **reading))
     elif len(files) > 1 or reading:
         raise KinrecError(f"{files[0]} is a model. Inspect it alone, with no options for reading events.")
     elif user is not None:
@@ -59,12 +59,13 @@ def fit(
     from kinrec.data.summary import describe
 
     started = time.perf_counter()
-    check_writable(output, inputs=[*events, valid, reading.get("friends"), reading.get("catalog")])
+    files = [domain_and_file(argument)[1] for argument in [*events, *(valid or [])]]
+    check_writable(output, inputs=[*files, reading.get("friends"), reading.get("catalog")])
     settings = parse(model)
-    data = kinrec.read(events, **reading)
+    data = kinrec.read(sources(events), **reading)
     for line in describe(data):
         say(line, aside=True)
-    fitted = kinrec.fit(data, settings, valid=valid, seed=seed, device=device)
+    fitted = kinrec.fit(data, settings, valid=sources(valid), seed=seed, device=device)
     fitted.save(output)
     say(f"Fitted {fitted.spec}", aside=True)
     say(f"Wrote {output} after {time.perf_counter() - started:.1f} s.", aside=True)

@@ -1,5 +1,6 @@
 """Options that several commands share, each defined once. Nothing heavy is imported here."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from inspect import Parameter
@@ -11,16 +12,41 @@ from typer import Argument, Option
 from kinrec.data.options import ReadOptions
 from kinrec.errors import KinrecError
 
-Events = Annotated[list[str], Argument(metavar="EVENTS...", help="Files of events; - is standard input.")]
+Events = Annotated[
+    list[str], Argument(metavar="EVENTS...", help="Files of events, or DOMAIN=FILE; - is standard input.")
+]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file written by `kinrec fit`.")]
 Output = Annotated[Path | None, Option("-o", "--output", help="A .csv, .tsv, .parquet or .jsonl file.")]
 ListLength = Annotated[int, Option("-k", min=1, help="The length of each list.")]
 Recent = Annotated[
     list[str] | None, Option(metavar="ID", help="An item just touched, oldest first. Repeats.")
 ]
-Valid = Annotated[Path | None, Option(help="Events to choose settings by. They are never trained on.")]
+Valid = Annotated[
+    list[str] | None, Option(metavar="FILE", help="Events to choose settings by, never trained on. Repeats.")
+]
 Seed = Annotated[int, Option(help="The same seed and thread count give the same model.")]
 Device = Annotated[str, Option(help="Where to train: auto, cpu or cuda.")]
+
+
+def domain_and_file(argument: str) -> tuple[str | None, str]:
+    """Split DOMAIN=FILE. A path that exists is a path, even with = in it."""
+    domain, _, file = argument.partition("=")
+    if not domain or not file or "/" in domain or os.path.lexists(argument):
+        return None, argument
+    return domain, file
+
+
+def sources(arguments: list[str] | None) -> list[str] | dict[str, list[Path]] | None:
+    """Turn arguments that name events into what `read` takes."""
+    named = [domain_and_file(argument) for argument in arguments or []]
+    if not any(domain for domain, _ in named):
+        return arguments or None
+    by_domain: dict[str, list[Path]] = {}
+    for domain, file in named:
+        if domain is None:
+            raise KinrecError(f"Other files name their domain and {file} does not. Write DOMAIN={file}.")
+        by_domain.setdefault(domain, []).append(Path(file))
+    return by_domain
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ from kinrec.data import splits
 from kinrec.data.dataset import Dataset
 from kinrec.data.read import read, read_like
 from kinrec.errors import KinrecError, unknown
+from kinrec.evaluation import slices
 from kinrec.evaluation.report import Report
 from kinrec.evaluation.top_n import Scores
 from kinrec.models.base import Model, Run
@@ -107,7 +108,7 @@ def _splits(
 def _results(name: str, trials: list[_Trial]) -> list[dict[str, Any]]:
     """Average within each fold and domain, then over the folds."""
     by_domain: dict[str | None, list[dict[str, float]]] = {}
-    for rows, overall in (trial.scores for trial in trials):
+    for rows, overall, _ in (trial.scores for trial in trials):
         for (domain,), group in rows.group_by("domain", maintain_order=True):
             means = group.drop("user", "domain").mean().row(0, named=True)
             by_domain.setdefault(domain, []).append(means | overall.get(domain, {}))
@@ -117,6 +118,7 @@ def _results(name: str, trials: list[_Trial]) -> list[dict[str, Any]]:
             "domain": domain,
             "fit_seconds": round(fmean(trial.seconds for trial in trials), 3),
             "metrics": {metric: fmean(fold[metric] for fold in folds) for metric in folds[0]},
+            "slices": slices.summary((part for trial in trials for part in trial.scores.slices), domain),
             "settings": trials[0].settings,
         }
         for domain, folds in by_domain.items()

@@ -11,7 +11,7 @@ class Report:
     protocol: dict[str, Any]
     """How events were held out, and how many could not be scored."""
     results: list[dict[str, Any]]
-    """For each model and domain: `model`, `domain`, `fit_seconds`, `metrics` and the resolved `settings`."""
+    """For each model and domain: `model`, `domain`, `fit_seconds`, `metrics`, `slices` and `settings`."""
     per_user: pl.DataFrame
     """The rows behind the means: `model`, `fold`, `user`, `domain` and the metrics."""
 
@@ -23,6 +23,19 @@ class Report:
             for result in self.results
         ]
         return pl.DataFrame(rows, schema_overrides={"domain": pl.String})
+
+    @property
+    def slices(self) -> pl.DataFrame:
+        """Like `table`, with a row for each slice that has a target: `rare-items` and `new-to-domain`."""
+        schema = {"model": pl.String, "domain": pl.String, "slice": pl.String}
+        rows = [
+            {"model": result["model"], "domain": result["domain"], "slice": name}
+            | {"users": part["users"], "targets": part["targets"]}
+            | part["metrics"]
+            for result in self.results
+            for name, part in result["slices"].items()
+        ]
+        return pl.DataFrame(rows, schema_overrides=schema) if rows else pl.DataFrame(schema=schema)
 
     def protocol_lines(self) -> list[str]:
         """The protocol in words."""

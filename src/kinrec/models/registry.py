@@ -14,6 +14,7 @@ MODELS = {
     "sgcf": "kinrec.models.sgcf.model:SGCF",
     "saglg": "kinrec.models.saglg.model:SAGLG",
     "dgrec": "kinrec.models.dgrec.model:DGRec",
+    "herograph": "kinrec.models.herograph.model:HeroGRAPH",
     "popular": "kinrec.models.popular:Popular",
     "trending": "kinrec.models.popular:Trending",
     "bpr": "kinrec.models.sgcf.baselines:BPR",
@@ -24,6 +25,7 @@ MODELS = {
 
 SCORERS = {
     "factors": "kinrec.scoring.factors:FactorScorer",
+    "domain-factors": "kinrec.scoring.domain_factors:DomainFactorScorer",
     "fixed": "kinrec.scoring.fixed:FixedScorer",
     "groups": "kinrec.scoring.groups:GroupScorer",
     "transitions": "kinrec.scoring.transitions:TransitionScorer",

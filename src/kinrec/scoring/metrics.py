@@ -12,7 +12,9 @@ def list_metrics(rows: np.ndarray, ranks: np.ndarray, targets: np.ndarray, k: in
     found_so_far = np.arange(len(rows)) - np.searchsorted(rows, rows) + 1
 
     def total(values: np.ndarray) -> np.ndarray:
-        return np.bincount(rows, values, minlength=len(targets))
+        return np.bincount(rows, values, minlength=len(targets)).astype(
+            np.float64
+        )  # integers if there is no hit
 
     hits = total(np.ones(len(rows)))
     best = np.minimum(targets, k)
@@ -29,3 +31,21 @@ def list_metrics(rows: np.ndarray, ranks: np.ndarray, targets: np.ndarray, k: in
 
 def discount(ranks: np.ndarray) -> np.ndarray:
     return 1 / np.log2(1 + ranks)
+
+
+def target_aucs(scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Return, for each target of one row, the share of its rivals that it outscores, ties counting half.
+
+    The rivals are the items with a finite score that are not targets. Where there is none, it is a half.
+    """
+    own = scores[targets]
+    rivals = np.count_nonzero(scores > -np.inf) - len(own)
+    if not rivals:
+        return np.full(len(own), 0.5)
+
+    def ahead_among(values: np.ndarray) -> np.ndarray:
+        values = np.sort(values)
+        return len(values) - (values.searchsorted(own, "left") + values.searchsorted(own, "right")) / 2
+
+    # Most items score below every target, and need no sorting.
+    return 1 - (ahead_among(scores.compress(scores >= own.min())) - ahead_among(own)) / rivals
