@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import BinaryIO
 
 from kinrec.errors import KinrecError
@@ -19,32 +20,41 @@ def check_writable(path: Path, inputs: Iterable[str | Path | None] = ()) -> None
         raise KinrecError(f"Cannot write {path}: it is a folder. Give a file name.")
     if not path.parent.is_dir():
         raise KinrecError(f"Cannot write {path}: the folder {path.parent} does not exist.")
-    if not os.access(path if _is_stream(path) else path.parent, os.W_OK):
-        raise KinrecError(f"Cannot write {path}: permission denied.")
+    if not _is_stream(path):
+        # Only trying tells: permissions say nothing of a read-only or virtual file system.
+        with _reported(path), TemporaryFile(dir=path.resolve().parent):
+            pass
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of `path` only once it is complete and on disk."""
     check_writable(path)
+    if _is_stream(path):
+        with _reported(path), path.open("wb") as file:
+            yield file
+        return
     target = path.resolve()
     draft = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
-        if _is_stream(path):
-            with path.open("wb") as file:
+        with _reported(path):
+            with draft.open("wb") as file:
+                if target.exists():
+                    shutil.copymode(target, draft)
                 yield file
-            return
-        with draft.open("wb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise KinrecError(f"Cannot write {path}: {error.strerror or error}.") from error
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _reported(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise KinrecError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
 def _is_stream(path: Path) -> bool:

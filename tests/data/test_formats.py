@@ -12,7 +12,7 @@ import pytest
 import xlsxwriter
 
 from kinrec import KinrecError, read
-from kinrec.data import formats
+from kinrec.data.reading import formats
 
 CSV = "user,item,rating\n007,crème,4.5\n7,NA,3\n"
 ROWS = [("007", "crème", 4.5), ("7", "NA", 3.0)]

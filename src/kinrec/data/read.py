@@ -8,16 +8,16 @@ from typing import Any
 
 import polars as pl
 
-from kinrec.data.columns import choose_columns
 from kinrec.data.dataset import Dataset
-from kinrec.data.events import read_events
-from kinrec.data.kinds import CATALOG, EVENTS, FRIENDS, ID_LISTS, Kind, Reading
 from kinrec.data.options import ReadOptions
 from kinrec.data.output import printable
-from kinrec.data.related import read_catalog, read_friends
-from kinrec.data.rows import data_rows
-from kinrec.data.sources import tables
-from kinrec.data.table import examples
+from kinrec.data.reading.columns import choose_columns
+from kinrec.data.reading.events import read_events
+from kinrec.data.reading.kinds import CATALOG, EVENTS, FRIENDS, ID_LISTS, Kind, Reading
+from kinrec.data.reading.related import read_catalog, read_friends
+from kinrec.data.reading.rows import data_rows
+from kinrec.data.reading.sources import tables
+from kinrec.data.reading.table import examples
 from kinrec.errors import KinrecError, unknown
 from kinrec.progress import log
 

@@ -67,7 +67,7 @@ def make_shop(shoppers: int = 1200, seed: int = 0) -> Shop:
     events, friends = [], []
     for shopper, name in enumerate(names):
         circle = np.flatnonzero((circles == circles[shopper]) & (np.arange(shoppers) != shopper))
-        followed = random.choice(circle, min(len(circle), random.integers(6)), replace=False)
+        followed = random.choice(circle, min(len(circle), int(random.integers(6))), replace=False)
         friends += [(name, names[friend]) for friend in followed]
         taste = appeal * np.where(style_of == random.choice(_STYLES), 8, 1)
         for visit in range(2 + random.poisson(4)):

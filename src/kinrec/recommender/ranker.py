@@ -48,7 +48,7 @@ class Ranker:
         if selection.barred is not None:
             scores[:, selection.barred] = EXCLUDED
         if (history := self.history(selection.exclude)) is not None:
-            for row in np.flatnonzero(query.users != NO_USER):
+            for row in np.flatnonzero(query.users != NO_USER).tolist():
                 user = query.users[row]
                 scores[row, history.indices[history.indptr[user] : history.indptr[user + 1]]] = EXCLUDED
         if selection.exclude != "none":

@@ -130,5 +130,6 @@ class SGCF(Model):
         sampler, sides = TripleSampler(data.liked, device), [data.n_users, data.n_items]
         while True:
             triples = sampler.draw(max(1024, data.liked.nnz // 16))
-            penalty = bpr_penalty(*network.table.split(sides), triples=triples)
-            yield bpr_loss(*network().split(sides), triples=triples) + self.l2 * penalty
+            users, items = network().split(sides)
+            user_table, item_table = network.table.split(sides)
+            yield bpr_loss(users, items, triples) + self.l2 * bpr_penalty(user_table, item_table, triples)

@@ -6,10 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from kinrec.data import cells
-from kinrec.data.kinds import Reading, simplified
 from kinrec.data.options import DateOrder
-from kinrec.data.table import Table, quoted
+from kinrec.data.reading import cells
+from kinrec.data.reading.kinds import Reading, simplified
+from kinrec.data.reading.table import Table, quoted
 
 _FIX = "Write times as 2024-03-18 09:14:00 or as epoch seconds, or read without them: --time-col none."
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}

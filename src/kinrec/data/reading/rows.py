@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from kinrec.data import cells
-from kinrec.data.kinds import EVENTS, Reading
-from kinrec.data.table import Table, counted, examples, quoted
+from kinrec.data.reading import cells
+from kinrec.data.reading.kinds import EVENTS, Reading
+from kinrec.data.reading.table import Table, counted, examples, quoted
 
 TOTAL = r"(?i)^\s*((grand |sub-? ?)?tota+l[es]?|sum|average|summe|gesamt(ergebnis)?|итого|合[计計])\s*:?\s*$"
 

@@ -8,8 +8,8 @@ from itertools import islice
 
 import polars as pl
 
-from kinrec.data.kinds import CATALOG, Reading, simplified
-from kinrec.data.table import Table
+from kinrec.data.reading.kinds import CATALOG, Reading, simplified
+from kinrec.data.reading.table import Table
 from kinrec.errors import KinrecError
 
 

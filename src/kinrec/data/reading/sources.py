@@ -14,10 +14,10 @@ import polars as pl
 from scipy.sparse import issparse
 
 from kinrec.data.dataset import Dataset
-from kinrec.data.formats import check_size, drain, parse
 from kinrec.data.ids import as_text
-from kinrec.data.kinds import Reading
-from kinrec.data.table import Table, numbered, quoted
+from kinrec.data.reading.formats import check_size, drain, parse
+from kinrec.data.reading.kinds import Reading
+from kinrec.data.reading.table import Table, numbered, quoted
 from kinrec.errors import KinrecError
 
 

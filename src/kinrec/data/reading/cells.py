@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from kinrec.data.table import Table, quoted
+from kinrec.data.reading.table import Table, quoted
 
 _ABSENT = r"(?i)^(|-|na|n/a|#n/a|nan|nat|null|none|\\N|(0000-00-00|0001-01-01)([ T]00:00:00Z?)?)$"
 _YES, _NO = "true t yes y 1 1.0 instock", "false f no n 0 0.0 outofstock soldout"

@@ -4,15 +4,15 @@ from typing import Any, SupportsInt
 
 import polars as pl
 
-from kinrec.data import cells
-from kinrec.data.columns import choose_columns
 from kinrec.data.dataset import Dataset
 from kinrec.data.ids import SCOPE, Ids
-from kinrec.data.kinds import Reading
-from kinrec.data.rows import data_rows
-from kinrec.data.sources import stacked, tables
-from kinrec.data.table import Table, counted, examples
-from kinrec.data.times import read_times
+from kinrec.data.reading import cells
+from kinrec.data.reading.columns import choose_columns
+from kinrec.data.reading.kinds import Reading
+from kinrec.data.reading.rows import data_rows
+from kinrec.data.reading.sources import stacked, tables
+from kinrec.data.reading.table import Table, counted, examples
+from kinrec.data.reading.times import read_times
 from kinrec.errors import KinrecError
 
 

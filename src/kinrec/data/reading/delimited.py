@@ -10,10 +10,10 @@ from itertools import islice
 
 import polars as pl
 
-from kinrec.data.header import HEAD_ROWS, Row, Start, find_start, usual_width
-from kinrec.data.kinds import Reading
-from kinrec.data.rows import TOTAL
-from kinrec.data.table import Table, counted, numbered
+from kinrec.data.reading.header import HEAD_ROWS, Row, Start, find_start, usual_width
+from kinrec.data.reading.kinds import Reading
+from kinrec.data.reading.rows import TOTAL
+from kinrec.data.reading.table import Table, counted, numbered
 from kinrec.errors import KinrecError
 
 _SEPARATORS = ("::", "\t", ",", ";", "|")

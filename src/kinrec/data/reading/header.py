@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from kinrec.data.kinds import EVENTS, Reading
-from kinrec.data.table import counted, numbered, quoted
+from kinrec.data.reading.kinds import EVENTS, Reading
+from kinrec.data.reading.table import counted, numbered, quoted
 from kinrec.errors import KinrecError
 
 HEAD_ROWS = 200

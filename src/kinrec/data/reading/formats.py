@@ -14,11 +14,11 @@ from typing import IO, Any
 import polars as pl
 import psutil
 
-from kinrec.data.delimited import read_delimited
-from kinrec.data.header import HEAD_ROWS, find_start
-from kinrec.data.kinds import Reading
-from kinrec.data.records import read_json
-from kinrec.data.table import Table, examples, quoted
+from kinrec.data.reading.delimited import read_delimited
+from kinrec.data.reading.header import HEAD_ROWS, find_start
+from kinrec.data.reading.kinds import Reading
+from kinrec.data.reading.records import read_json
+from kinrec.data.reading.table import Table, examples, quoted
 from kinrec.errors import KinrecError, unknown
 
 if sys.version_info >= (3, 14):

@@ -1,0 +1,1 @@
+"""The steps behind `read`: sources become tables, tables get their columns, cells become values."""
