@@ -1,6 +1,5 @@
 """Trains DGRec's network, and finds out for how long where the log is small."""
 
-import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -16,7 +15,7 @@ from kinrec.models.dgrec.network import Network
 if TYPE_CHECKING:
     from kinrec.models.dgrec.model import DGRec
 
-_EPOCHS_AT_RATE_ONE = 0.8
+_EPOCHS = 8
 _MOST_EXAMPLES_READ = 4_000_000
 _SMALL = 30_000
 _HELD_OUT_ONE_IN = 5
@@ -48,8 +47,7 @@ def epochs_for(settings: "DGRec", batches: Batches, run: Run) -> int:
     examples = int(batches.lengths.sum())
     if len(batches.session) >= 2 * _HELD_OUT_ONE_IN and examples < _SMALL:
         return _best_epochs(settings, batches, run)
-    epochs = min(_EPOCHS_AT_RATE_ONE / math.sqrt(settings.rate), _MOST_EXAMPLES_READ / max(examples, 1))
-    return max(round(epochs), 2)
+    return int(np.clip(_MOST_EXAMPLES_READ // max(examples, 1), 2, _EPOCHS))
 
 
 def _best_epochs(settings: "DGRec", batches: Batches, run: Run) -> int:
