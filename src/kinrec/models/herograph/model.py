@@ -18,7 +18,7 @@ from kinrec.models.herograph.losses import JointBPR, JointSoftmax
 from kinrec.models.herograph.neighbours import NeighbourSampler
 from kinrec.models.herograph.network import SampledNetwork
 from kinrec.models.herograph.pairs import Pairs
-from kinrec.models.herograph.vectors import JointVectors, Penalties
+from kinrec.models.herograph.vectors import JointVectors
 from kinrec.models.popular import Trending
 from kinrec.models.sgcf.model import SGCF
 from kinrec.models.sgcf.network import LinearConvolution
@@ -35,19 +35,19 @@ class HeroGRAPH(Model):
 
     name = "herograph"
     paper: ClassVar[dict[str, Any] | None] = {
+        "pooling": "attention",
         "plain_dim": 0,
         "loss": "bpr",
         "l2": 0.01,
-        "output_l2": 0.0,
         "popularity": 0.0,
         "recency": 0.0,
     }
 
     dim: int = Field(8, ge=1, le=4096, description="The width of each domain's tables and the network's.")
     pooling: Literal["attention", "max", "none"] = Field(
-        "attention", description="How the network pools a node's neighbours; none leaves the network out."
+        "none", description="How the paper's network pools neighbours; none leaves the network out."
     )
-    rounds: int = Field(2, ge=1, description="Rounds of attention in each layer.")
+    rounds: int = Field(2, ge=1, description="Rounds in each layer, with pooling=attention.")
     hidden_dim: int = Field(64, ge=1, le=4096, description="The width of the network's first layer.")
     output_dim: int = Field(16, ge=1, le=4096, description="The width of its second layer.")
     neighbours: int = Field(10, ge=1, description="Neighbours sampled for a node.")
@@ -55,13 +55,12 @@ class HeroGRAPH(Model):
     dropout: float = Field(0.2, ge=0, lt=1, description="The share of each layer's input that is dropped.")
     plain_dim: int = Field(64, ge=0, le=4096, description="The width of plain propagation; 0 leaves it out.")
     plain_layers: int = Field(3, ge=0, le=16, description="Rounds of plain propagation.")
-    popularity: float = Field(0.5, ge=0, description="The weight of an item's log popularity in its score.")
+    popularity: float = Field(1.0, ge=0, description="The weight of an item's log popularity in its score.")
     recency: float = Field(1.0, ge=0, description="The weight of how new an item's likings are.")
     loss: Literal["softmax", "bpr"] = Field(
         "softmax", description="Sampled softmax over all likings, or BPR; both within each domain."
     )
     l2: float | None = Field(None, ge=0, description="The penalty on the tables that are `dim` wide.")
-    output_l2: float | None = Field(None, ge=0, description="The penalty on the network's output.")
     plain_l2: float | None = Field(None, ge=0, description="The penalty on plain propagation's table.")
     rate: float | None = Field(None, gt=0, description="Adam's learning rate for the tables.")
     steps: int | None = Field(None, ge=0, description="Training steps.")
@@ -77,11 +76,9 @@ class HeroGRAPH(Model):
 
     def resolved(self, data: Dataset, run: Run) -> Self:
         plain = SGCF(layers=self.plain_layers, dim=self.plain_dim or 1, loss=self.loss).resolved(data, run)
-        l2 = float(f"{0.13 * noise_level(data.liked, 0):.2g}")
         softmax = self.loss == "softmax"
         return self.filled(
-            l2=l2,
-            output_l2=l2,
+            l2=float(f"{0.13 * noise_level(data.liked, 0):.2g}"),
             plain_l2=plain.l2,
             rate=0.2 if softmax else 0.05,
             steps=60 if softmax else 160,
@@ -155,12 +152,11 @@ class HeroGRAPH(Model):
     def losses(self, vectors: JointVectors, pairs: Pairs, device: torch.device) -> Iterator[Tensor]:
         """Yield each step's loss, which holds every domain."""
         assert self.l2 is not None
-        assert self.output_l2 is not None
         assert self.plain_l2 is not None
         assert self.negatives is not None
         loss = JointBPR(pairs, device) if self.loss == "bpr" else JointSoftmax(pairs, device, self.negatives)
         while True:
-            rows, penalty = vectors(loss.shares, Penalties(self.l2, self.output_l2, self.plain_l2))
+            rows, penalty = vectors(loss.shares, self.l2, self.plain_l2)
             yield loss(*rows.split(pairs.liked.shape)) + penalty
 
 

@@ -1,7 +1,5 @@
 """All that is trained: each domain's own tables, and the networks on the shared graph."""
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor, nn
 
@@ -9,12 +7,6 @@ from kinrec.learn.softmax import weighted_squares
 from kinrec.models.herograph.network import SampledNetwork
 from kinrec.models.herograph.pairs import Pairs
 from kinrec.models.sgcf.network import LinearConvolution
-
-
-class Penalties(NamedTuple):
-    tables: float
-    output: float
-    plain: float
 
 
 class JointVectors(nn.Module):
@@ -42,17 +34,16 @@ class JointVectors(nn.Module):
         """For each row of `local`, its node in the shared graph."""
         self.bias = nn.Buffer(torch.cat([torch.ones(len(pairs)), bias])[:, None])
 
-    def forward(self, shares: Tensor, l2: Penalties) -> tuple[Tensor, Tensor]:
+    def forward(self, shares: Tensor, l2: float, plain_l2: float) -> tuple[Tensor, Tensor]:
         """Return a vector for each row of `local`, and the penalty, in which a row counts by its share."""
         node_shares = shares.new_zeros(self.n_nodes).index_add_(0, self.nodes, shares)
-        shared, penalty = [], l2.tables * weighted_squares(self.local, shares)
+        shared, penalty = [], l2 * weighted_squares(self.local, shares)
         if self.sampled is not None:
             shared.append(self.sampled())
-            penalty += l2.tables * weighted_squares(self.sampled.table, node_shares)
-            penalty += l2.output * weighted_squares(shared[-1], node_shares)
+            penalty += l2 * weighted_squares(self.sampled.table, node_shares)
         if self.plain is not None:
             shared.append(self.plain())
-            penalty += l2.plain * weighted_squares(self.plain.table, node_shares)
+            penalty += plain_l2 * weighted_squares(self.plain.table, node_shares)
         parts = [self.local, self.bias, *(part.index_select(0, self.nodes) for part in shared)]
         return torch.cat(parts, dim=1), penalty
 
