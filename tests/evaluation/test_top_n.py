@@ -39,6 +39,11 @@ def test_known_items_leaves_new_ones_out():
     assert report.protocol["events_on_new_items"] == 2
 
 
+def test_a_new_item_needs_a_domain_to_be_missed_in(camp):
+    with pytest.raises(kinrec.KinrecError, match="no domain column"):
+        kinrec.evaluate(camp, "popular", test=events("E:lamp E:new"))
+
+
 def test_a_reported_figure_is_what_recommend_gives():
     log = make_shop(150).events
     train, test = log.head(2000), log.tail(-2000)

@@ -68,7 +68,8 @@ def test_dropout_acts_in_training_only():
 
 def test_neighbours_are_drawn_uniformly_and_a_lone_node_gets_itself():
     with seeded(0, "cpu") as device:
-        table = NeighbourSampler(bipartite(LIKED), device).draw(3000).slots.T
+        sampler = NeighbourSampler(bipartite(LIKED), device)
+    table = torch.cat([sampler.draw(5).slots for _ in range(600)]).T
     assert table[2].unique().tolist() == [2]
     shares = torch.bincount(table[0], minlength=8) / 3000
     assert shares.tolist() == pytest.approx([0, 0, 0, 0, 1 / 3, 1 / 3, 0, 1 / 3], abs=0.03)

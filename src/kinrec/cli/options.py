@@ -54,7 +54,7 @@ class Group:
     """Options that reach a command as one argument: the keywords for a library call."""
 
     parameters: list[Parameter]
-    keywords: Callable[[dict[str, Any]], dict[str, Any]]
+    keywords: Callable[[dict[str, Any]], dict[str, Any]] = dict
     """Converts the options that the user gave."""
 
 
@@ -76,17 +76,6 @@ def _reading_parameters() -> list[Parameter]:
     ]
 
 
-def _reading_keywords(given: dict[str, Any]) -> dict[str, Any]:
-    if "weights" in given:
-        try:
-            given["weights"] = {
-                name: float(value) for name, value in _pairs("weights", given["weights"].split(","))
-            }
-        except ValueError:
-            raise KinrecError("--weights takes numbers, as in view=1,buy=10.") from None
-    return given
-
-
 def _filter_keywords(given: dict[str, Any]) -> dict[str, Any]:
     from kinrec.data.read import read_ids
 
@@ -94,16 +83,16 @@ def _filter_keywords(given: dict[str, Any]) -> dict[str, Any]:
         if file := given.pop(f"{name}_file", None):
             given[name] = [*given.get(name, []), *read_ids(file, "item")]
     if "where" in given:
-        pairs = _pairs("where", given["where"])
+        pairs = _pairs(given["where"])
         given["where"] = {column: [value for name, value in pairs if name == column] for column, _ in pairs}
     if len(given.get("exclude", [])) == 1:
         given["exclude"] = given["exclude"][0]
     return given
 
 
-def _pairs(option: str, entries: list[str]) -> list[tuple[str, str]]:
+def _pairs(entries: list[str]) -> list[tuple[str, str]]:
     if bad := [entry for entry in entries if "=" not in entry]:
-        raise KinrecError(f"--{option} takes NAME=VALUE, not '{bad[0]}'.")
+        raise KinrecError(f"--where takes COLUMN=VALUE, not '{bad[0]}'.")
     return [(name.strip(), value.strip()) for name, _, value in (entry.partition("=") for entry in entries)]
 
 
@@ -117,5 +106,5 @@ _FILTER_PARAMETERS = [
     _parameter("Filters", "exclude", list[str] | None, "seen (the default), recent, none, or event types."),
 ]
 
-Reading = Annotated[dict[str, Any], Group(_reading_parameters(), _reading_keywords)]
+Reading = Annotated[dict[str, Any], Group(_reading_parameters())]
 Filtering = Annotated[dict[str, Any], Group(_FILTER_PARAMETERS, _filter_keywords)]

@@ -84,7 +84,7 @@ class TopN:
         found = found.sort("user", "rank", "item")
         users, rows, counts = np.unique(found["user"].to_numpy(), return_inverse=True, return_counts=True)
         hit, ranks = found["rank"].is_not_null().to_numpy(), found["rank"].drop_nulls().to_numpy()
-        metrics = {}
+        metrics: dict[str, np.ndarray] = {}
         for k in self.ks:
             metrics |= list_metrics(rows[hit], ranks, counts, k)
         who = {"user": self.train.users.labels.gather(users), "domain": found["domain"][: len(users)]}
@@ -115,6 +115,11 @@ def _targets(split: Split, known_items: bool) -> tuple[pl.DataFrame, dict[str, i
         )
     domain = pl.lit(None, pl.String)
     if train.domains:
+        if not test.has("domain") and len(events) > len(on_known_items):
+            raise KinrecError(
+                "The test set has new items but no domain column, so no domain can count them as misses. "
+                "Add the column, or leave them out with --known-items."
+            )
         # An item is judged in the domain that recommends it: the one that training knows it by.
         trained = pl.lit(train.item_details["domain"]).gather(
             pl.when(pl.col("item") < train.n_items).then("item")

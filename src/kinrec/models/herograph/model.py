@@ -75,7 +75,8 @@ class HeroGRAPH(Model):
         return self
 
     def resolved(self, data: Dataset, run: Run) -> Self:
-        plain = SGCF(layers=self.plain_layers, dim=self.plain_dim or 1, loss=self.loss).resolved(data, run)
+        alike: dict[str, Any] = {"layers": self.plain_layers, "dim": self.plain_dim or 1, "loss": self.loss}
+        plain = SGCF(**alike).resolved(data, run)
         softmax = self.loss == "softmax"
         return self.filled(
             l2=float(f"{0.13 * noise_level(data.liked, 0):.2g}"),
@@ -114,7 +115,7 @@ class HeroGRAPH(Model):
             )
             shared, local = vectors.shared(_FINAL_DRAWS).cpu().numpy(), vectors.local.detach().cpu().numpy()
         if self.recency and data.has("time") and data.liked_events["time"].is_not_null().any():
-            faded = Trending().resolved(data, run).fit(data, run).item_scores
+            faded = Trending(half_life=None).resolved(data, run).fit(data, run).item_scores
             bias += self.recency * (np.log(faded + _FADED_PRIOR) - log_counts)
         return DomainFactorScorer(
             data,
