@@ -71,9 +71,11 @@ def test_evaluate_prints_its_protocol(shop, cli):
     [
         ("fit missing.csv -o nowhere/m.kinrec", "folder nowhere does not exist"),
         ("fit events.csv -o events.csv", "would destroy an input"),
-        ("fit events.csv -o n.kinrec --weights buy", "NAME=VALUE"),
+        ("fit events.csv -o n.kinrec --weights buy", "view=1,buy=10"),
         ("fit events.csv -o n.kinrec --device tpu", "Unknown device"),
         ("recommend events.csv --all", "not a kinrec model"),
+        ("recommend m.kinrec --all --deny-file catalog.csv -o catalog.csv", "would destroy an input"),
+        (f"inspect {'x' * 300}", "too long"),
         ("recommend m.kinrec", "Say for whom"),
         ("recommend m.kinrec --all -o out.doc", ".parquet"),
         ("similar m.kinrec", "--item or --all"),

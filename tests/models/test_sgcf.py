@@ -62,9 +62,10 @@ def test_only_the_partition_start_needs_pymetis(checkerboard, monkeypatch):
         kinrec.fit(checkerboard, "sgcf:paper")
 
 
-def test_divergence_is_an_error_not_a_model(checkerboard):
+@pytest.mark.parametrize("steps", [1, 50])
+def test_divergence_is_an_error_not_a_model(checkerboard, steps):
     with pytest.raises(kinrec.KinrecError, match="diverged"):
-        kinrec.fit(checkerboard, "sgcf:rate=1e30")
+        kinrec.fit(checkerboard, f"sgcf:rate=1e30,steps={steps}")
 
 
 def test_a_seed_gives_the_same_model_in_another_process(checkerboard, tmp_path):

@@ -28,6 +28,12 @@ def test_holds_the_events_friends_catalogue_and_options(tmp_path):
     assert (model.data.options, model.name, model.seed) == (data.options, "trending", 5)
 
 
+def test_holds_a_catalogue_with_empty_records(camp, tmp_path):
+    (tmp_path / "items.jsonl").write_text('{"item": "tent", "title": "Tent", "details": {}}')
+    kinrec.fit(camp, "popular", catalog=tmp_path / "items.jsonl").save(tmp_path / "m.kinrec")
+    assert kinrec.load(tmp_path / "m.kinrec").data.catalog.rows() == [("tent", "Tent", {})]
+
+
 def test_keeps_transposed_and_sliced_arrays(camp, tmp_path):
     users, items = (
         np.arange(10, dtype=np.float32).reshape(2, 5).T,

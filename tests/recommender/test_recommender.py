@@ -46,6 +46,7 @@ def test_the_frame_speaks_the_users_ids(model):
         ({"allow": {"mug", "tent", "never-sold"}}, ["mug"]),
         ({"allow": []}, []),
         ({"deny": "lamp"}, ["pan", "mug"]),
+        ({"deny": pl.DataFrame({"item": ["lamp"]})}, ["pan", "mug"]),
         ({"where": {"brand": "Bolt"}}, ["pan"]),
         ({"where": {"price": ["5", 15.5]}}, ["lamp", "mug"]),
         ({"exclude": "none", "recent": ["tent"]}, ["tent", "stove"]),
@@ -76,6 +77,18 @@ def test_an_unavailable_item_is_never_returned():
     model = kinrec.fit(events, "popular", catalog=pl.DataFrame({"item": ["y"], "available": [False]}))
     assert set(model.recommend("nobody")["item"]) == {"x", "z"}
     assert model.similar("x")["item"].to_list() == ["z"]
+
+
+def test_filters_read_text_as_people_write_it():
+    events = {"user": "a", "item": [1, 2, 1], "domain": ["books", "books", "films"]}
+    catalog = events | {"price": ["9.90", "5", "5"], "used": ["Yes", "no", "no"]}
+    model = kinrec.fit(events, "popular", catalog=catalog, item_ids="per-domain")
+    for filters in (
+        {"where": {"price": "9.9"}},
+        {"where": {"used": True}},
+        {"domain": "books", "allow": ["1"]},
+    ):
+        assert model.recommend("nobody", **filters)["domain", "item"].rows() == [("books", 1)]
 
 
 def test_integer_ids_come_back_as_integers():
@@ -129,6 +142,9 @@ def test_embeddings_give_the_scores(checkerboard):
         (lambda model: model.recommend("A", where={"brnad": "x"}), "Did you mean 'brand'"),
         (lambda model: model.recommend("A", exclude=["buys"]), "Did you mean 'buy'"),
         (lambda model: model.recommend(["A", "B"], recent=["tent"]), "belong to one user"),
+        (lambda model: model.recommend("A", exclude=None), "value of exclude"),
+        (lambda model: model.recommend("A", exclude=["seen", "buy"]), "alone"),
+        (lambda model: model.recommend("A", where="a=b"), "maps catalogue columns"),
         (lambda model: model.similar("yurt"), "'yurt' has no events"),
         (lambda model: model.embeddings(), "no item vectors"),
     ],

@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
 from inspect import Signature, signature
+from pathlib import Path
 from typing import Any, get_args
 
 import typer
 
 from kinrec.cli.options import Group
 from kinrec.errors import KinrecError
+from kinrec.files import check_writable
 from kinrec.progress import log
 
 
@@ -30,6 +32,8 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
         with _speaking():
             for name, group in groups.items():
                 values = [(option, arguments.pop(option.name)) for option in group.parameters]
+                if output := arguments.get("output"):
+                    check_writable(output, [value for _, value in values if isinstance(value, Path)])
                 arguments[name] = group.keywords({o.name: value for o, value in values if value != o.default})
             function(**arguments)
 
@@ -59,7 +63,9 @@ def _speaking() -> Iterator[None]:
     log.setLevel(logging.INFO)
     try:
         yield
-    except KinrecError as error:
+    except BrokenPipeError:
+        raise  # the reader has had enough, which Typer takes quietly
+    except (KinrecError, OSError) as error:
         say(f"Error: {error}", aside=True)
         raise typer.Exit(2) from None
     finally:

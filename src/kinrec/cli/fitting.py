@@ -60,7 +60,7 @@ def fit(
 
     started = time.perf_counter()
     files = [domain_and_file(argument)[1] for argument in [*events, *(valid or [])]]
-    check_writable(output, inputs=[*files, reading.get("friends"), reading.get("catalog")])
+    check_writable(output, inputs=files)
     settings = parse(model)
     data = kinrec.read(sources(events), **reading)
     for line in describe(data):

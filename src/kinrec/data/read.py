@@ -51,7 +51,8 @@ def read_like(source: Any, data: Dataset, *, may_be_new: bool = False) -> Datase
     Events that share no item with `data` are refused, unless they `may_be_new`.
     """
     with _told() as notes:
-        other, name = read_events(source, Reading(EVENTS, data.options, inherited=True, notes=notes))
+        options = _by_role(data.options) if isinstance(source, Dataset) else data.options
+        other, name = read_events(source, Reading(EVENTS, options, inherited=True, notes=notes))
         sides = {"item": (data.items, other.items), "user": (data.users, other.users)}
         for role, (ours, theirs) in sides.items():
             if (ours.locate(theirs.keys) < 0).all():
@@ -70,6 +71,8 @@ def read_like(source: Any, data: Dataset, *, may_be_new: bool = False) -> Datase
 
 def read_ids(path: Path | str, role: str = "user") -> list[str]:
     """Read user or item ids: one a line, or that column of a table."""
+    if Path(path).is_file() and Path(path).stat().st_size < 8 and not Path(path).read_bytes().strip():
+        return []
     with _told():
         reading = Reading(ID_LISTS[role], ReadOptions())
         [(table, _)] = tables(path, reading)
@@ -93,10 +96,17 @@ def _with_options(data: Dataset, changes: dict[str, Any], notes: list[str]) -> D
     options = replace(data.options, **changes)
     if options == data.options:
         return data
-    # The columns that the old options name now go by their roles.
-    stale: dict[str, Any] = {f"{role}_col": None for role in EVENTS.roles if f"{role}_col" not in changes}
-    fresh, _ = read_events(data, Reading(EVENTS, replace(options, **stale), notes=notes))
-    return replace(fresh, friends=data.friends, catalog=data.catalog, options=options)
+    fresh, _ = read_events(data, Reading(EVENTS, replace(_by_role(data.options), **changes), notes=notes))
+    fresh = replace(fresh, friends=data.friends, catalog=data.catalog, options=options)
+    if options.mutual and data.friends is not None:
+        return replace(fresh, friends=read_friends(data.friends, fresh, Reading(FRIENDS, options)))
+    return fresh
+
+
+def _by_role(options: ReadOptions) -> ReadOptions:
+    """In a data set the columns go by their roles, whatever the file called them."""
+    unnamed: dict[str, Any] = {f"{role}_col": None for role in EVENTS.roles}
+    return replace(options, **unnamed)
 
 
 def _beside(kind: Kind, data: Dataset, notes: list[str]) -> Reading:

@@ -59,7 +59,7 @@ def train(
             group["lr"] = rate * group["factor"] * schedule(step)
         optimizer.step()
         optimizer.zero_grad()
-    if not all(parameter.isfinite().all() for parameter in network.parameters()):
+    if not all(parameter.detach().square().sum().isfinite() for parameter in network.parameters()):
         raise _diverged(steps, rate)
     network.eval()
 

@@ -26,7 +26,7 @@ class Run:
     def __post_init__(self) -> None:
         if not isinstance(self.seed, Integral) or not 0 <= self.seed <= 2_000_000_000:
             raise KinrecError(f"A seed is a whole number from 0 to 2,000,000,000, not {self.seed!r}.")
-        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.device):
+        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", str(self.device)):
             raise unknown("device", self.device, ["auto", "cpu", "cuda", "cuda:N"])
 
 

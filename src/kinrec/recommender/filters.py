@@ -1,5 +1,6 @@
 """The filters that every ranking call takes, and the items that they bar."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any, TypedDict
@@ -10,7 +11,10 @@ import polars as pl
 from kinrec.data.dataset import Dataset
 from kinrec.data.ids import as_text
 from kinrec.errors import KinrecError, unknown
+from kinrec.progress import log
 from kinrec.recommender.ranker import Selection
+
+_TRUTHS = {"yes": "true", "1": "true", "no": "false", "0": "false"}
 
 
 class Filters(TypedDict, total=False):
@@ -33,18 +37,28 @@ def select(data: Dataset, filters: Filters) -> Selection:
     if (domain := filters.get("domain")) is not None:
         passes &= data.item_domain == _domain_index(data, as_text(domain))
     if (allow := filters.get("allow")) is not None:
-        passes &= _named(data, allow)
+        passes &= _named(data, listed(allow), domain)
     if (deny := filters.get("deny")) is not None:
-        passes &= ~_named(data, deny)
-    for column, wanted in (filters.get("where") or {}).items():
+        passes &= ~_named(data, listed(deny), domain)
+    if not isinstance(where := filters.get("where") or {}, Mapping):
+        raise KinrecError(
+            f"`where` maps catalogue columns to values, as in {{'brand': 'Acme'}}, not {where!r}."
+        )
+    for column, wanted in where.items():
         if column not in details.columns:
             raise unknown("catalogue column", column, details.columns)
         passes &= _matches(details[column], listed(wanted))
-    return Selection(filters.get("exclude", "seen"), None if passes.all() else np.flatnonzero(~passes))
+    exclude = filters.get("exclude", "seen")
+    exclude = exclude if isinstance(exclude, str) else [as_text(name) for name in listed(exclude)]
+    return Selection(exclude, None if passes.all() else np.flatnonzero(~passes))
 
 
 def listed(names: Any) -> list[Any]:
     """Take one id, or any collection of ids, as a list."""
+    if len(shape := getattr(names, "shape", ())) == 2:
+        if shape[1] != 1:
+            raise KinrecError(f"Give one column of ids, not a table of {shape[1]} columns.")
+        return list(names[:, 0] if isinstance(names, np.ndarray) else pl.DataFrame(names).to_series())
     if hasattr(names, "to_pylist"):
         return names.to_pylist()
     return [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
@@ -58,8 +72,19 @@ def _domain_index(data: Dataset, name: str) -> int:
     return data.domains.index(name)
 
 
-def _named(data: Dataset, names: Iterable[object]) -> np.ndarray:
-    return np.isin(np.arange(data.n_items), data.items.find(listed(names)))
+def _named(data: Dataset, names: list[object], domain: object) -> np.ndarray:
+    if data.items.scoped and domain is not None:
+        prefix = f"{as_text(domain)}:"
+        names = [n if isinstance(n, tuple) else (domain, as_text(n).removeprefix(prefix)) for n in names]
+    found = data.items.find(names)
+    if len(found) and (found < 0).all():
+        log.warning("No item in an allow or deny list is known; the first is %r.", names[0])
+    return np.isin(np.arange(data.n_items), found)
+
+
+def _is_number(value: object) -> bool:
+    """Digits alone may be a code such as 007, so text counts only with a decimal point."""
+    return isinstance(value, Real) or bool(re.fullmatch(r"-?\d+\.\d+", str(value)))
 
 
 def _matches(column: pl.Series, values: list[object]) -> np.ndarray:
@@ -68,8 +93,10 @@ def _matches(column: pl.Series, values: list[object]) -> np.ndarray:
     if column.dtype.is_nested():
         raise KinrecError(f"The catalogue column '{column.name}' holds lists; `where` needs single values.")
     if column.dtype == pl.Boolean or all(isinstance(value, bool) for value in values):
-        column, wanted = column.cast(pl.String).str.to_lowercase(), wanted.str.to_lowercase()
-    elif column.dtype.is_float() or (column.name != "item" and all(isinstance(v, Real) for v in values)):
+        column, wanted = (
+            side.cast(pl.String).str.to_lowercase().replace(_TRUTHS) for side in (column, wanted)
+        )
+    elif column.dtype.is_float() or (column.name != "item" and all(map(_is_number, values))):
         column, wanted = column.cast(pl.Float64, strict=False), wanted.cast(pl.Float64, strict=False)
     else:
         column = column.cast(pl.String)

@@ -98,7 +98,7 @@ class _Packer:
                 return {"series": self.pack(value.to_frame())}
             case pl.DataFrame():
                 buffer = io.BytesIO()
-                value.write_parquet(buffer)
+                value.write_ipc(buffer, compression="zstd")
                 return {"table": self._set_aside(_bytes(buffer.getvalue()))}
             case Scorer():
                 return {"scorer": [value.kind, self._fields(value, but="data")]}
@@ -134,7 +134,7 @@ def _unpack(packed: Any, arrays: dict[str, np.ndarray], data: Dataset | None) ->
         case {"series": table}:
             return unpack(table).to_series()
         case {"table": name}:
-            return pl.read_parquet(arrays[name].tobytes()).rechunk()
+            return pl.read_ipc(arrays[name].tobytes()).rechunk()
         case {"scorer": [kind, members]}:
             return _scorer_class(kind)(data=data, **unpack(members))
         case dict():

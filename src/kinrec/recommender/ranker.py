@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from kinrec.errors import unknown
+from kinrec.errors import KinrecError, unknown
 from kinrec.scoring.fixed import FixedScorer
 from kinrec.scoring.scorer import NO_USER, Query, Scorer
 from kinrec.scoring.topk import EXCLUDED, Top, top_k
@@ -70,6 +70,8 @@ class Ranker:
         types = frozenset([exclude] if isinstance(exclude, str) else exclude)
         if types not in self._by_event_types:
             for name in types.difference(self._event_types):
+                if name in _EXCLUSIONS:
+                    raise KinrecError(f"Give exclude='{name}' alone: a list holds only event types.")
                 raise unknown("value of exclude", name, [*_EXCLUSIONS, *self._event_types])
             events = self.data.events.filter(pl.col("event").is_in(list(types)) if types else False)
             self._by_event_types[types] = self.data.matrix(events)

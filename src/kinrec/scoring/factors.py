@@ -42,7 +42,7 @@ class FactorScorer(Scorer):
 
     @cached_property
     def _profile_to_user(self) -> np.ndarray:
-        """The linear map that best turns a user's items into the user's vector, for people never trained on."""
+        """The linear map that best turns a user's items into their vector, for people never trained on."""
         users = np.flatnonzero(self.data.activity)
         users = users[:: len(users) // 20_000 + 1]
         profiles = self._profiles(self.data.liked[users]).astype(np.float64)

@@ -11,7 +11,7 @@ from itertools import islice
 import polars as pl
 
 from kinrec.data.reading.header import HEAD_ROWS, Row, Start, find_start, usual_width
-from kinrec.data.reading.kinds import Reading
+from kinrec.data.reading.kinds import Reading, simplified
 from kinrec.data.reading.rows import TOTAL
 from kinrec.data.reading.table import Table, counted, numbered
 from kinrec.errors import KinrecError
@@ -91,6 +91,8 @@ def read_delimited(data: bytes, name: str, reading: Reading) -> Table:
     try:
         frame = _parse_quickly(text, start, rows)
         frame = _parse_carefully(text, start) if frame is None else frame
+        if separator not in ",;" and _holds_whole_rows(frame, text):
+            raise _QuoteError
     except _QuoteError:
         if separator in ",;":
             raise
@@ -98,6 +100,15 @@ def read_delimited(data: bytes, name: str, reading: Reading) -> Table:
         text = replace(text, quotes=False)
         frame = _parse_carefully(text, start)
     return Table(frame, name, start.headed, lambda row: f"line {text.line_of(start.row + row)}")
+
+
+def _holds_whole_rows(frame: pl.DataFrame, text: _Text) -> bool:
+    """Tell whether two stray quotes have made one field of the rows between them."""
+    if b'"' not in text.data:
+        return False
+    separators = pl.all().str.count_matches(text.separator, literal=True)
+    swallowed = pl.all().str.contains("\n", literal=True) & (separators >= frame.width - 1)
+    return any(frame.select(swallowed.any()).row(0))
 
 
 def _separator(head: bytes, name: str, reading: Reading) -> str | None:
@@ -120,6 +131,11 @@ def _separator(head: bytes, name: str, reading: Reading) -> str | None:
     headed, even, *_ = merits.get(best, (False, 0))
     if headed or (even and not reading.kind.is_list):
         return best
+    if even == 1:
+        raise KinrecError(
+            f"{name}: cannot tell which column holds the ids. Call it '{reading.kind.needed[0]}' in a "
+            "header; if each whole line is an id, put it in quotes."
+        )
     if len(reading.kind.needed) == 1:
         return None
     return " " if b" " in head and best.encode() not in head.partition(b"\n")[0] else best
@@ -131,7 +147,10 @@ def _lines(data: bytes, name: str, reading: Reading) -> Table:
     inner = lines.str.extract(r'^"((?:[^"]|"")*)"$').str.replace_all('""', '"', literal=True)
     table = Table(inner.fill_null(lines).to_frame(), name, False, lambda row: f"line {row + 1}")
     table = table.filter(lines != "")
-    if reading.is_header(table.frame.row(0)):
+    first = table.frame.row(0)
+    # An item may well be called `book`, and to lose it from a deny list would let it through.
+    plain_word = reading.kind.needed == ("item",) and not simplified(first[0]).endswith(("item", "id", "sku"))
+    if reading.is_header(first) and not plain_word:
         table = table.filter(pl.int_range(len(table.frame), eager=True) > 0)
     return table
 

@@ -104,9 +104,9 @@ def _unpacked(data: bytes, name: str) -> bytes:
 def _as_utf8(data: bytes, name: str, reading: Reading) -> bytes:
     """Return the text as UTF-8 with no byte-order mark and with \\n line ends."""
     encoding = reading.options.encoding
-    if (not encoding or reading.inherited) and _is_utf8(data):
+    if (not encoding or (reading.inherited and b"\0" not in data[:1000])) and _is_utf8(data):
         encoding = None
-    elif not encoding and re.search(rb"\xc3[\xa0-\xbf]", data) and b"\0" not in data:
+    elif not encoding and re.search(rb"[\xc3-\xc5\xd0\xd1][\x80-\xbf]", data) and b"\0" not in data:
         encoding = "utf-8"  # Partly UTF-8. In any one encoding, Zoë would become two users.
     elif not encoding:
         from charset_normalizer import from_bytes

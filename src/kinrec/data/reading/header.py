@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from kinrec.data.reading.kinds import EVENTS, Reading
+from kinrec.data.reading.kinds import EVENTS, Reading, simplified
 from kinrec.data.reading.table import counted, numbered, quoted
 from kinrec.errors import KinrecError
 
@@ -61,6 +61,11 @@ def _named_row(rows: Sequence[Row], used: list[int], reading: Reading) -> int | 
     width = filled(rows[best])
     as_wide = [row for row in rows[:best] if filled(row) >= width]
     below = {row[0] for row in rows[best + 1 :] if row}
+    if set(reading.kind.needed) <= set(map(simplified, rows[best])) and len(as_wide) <= 1:
+        return best
+    ids_below = {cell for row in rows[best + 1 :] if row != rows[best] for cell in row}
+    if any(cell[-1:].isdigit() and cell in ids_below for cell in rows[best]):
+        return None  # user1,user2 are people here
     if any(row[0] in below - {""} or re.fullmatch(r"\S*\d\S*", row[0]) for row in as_wide):
         return None
     # Export details come as `key,value` lines, which are as wide as the narrowest tables.
@@ -72,6 +77,8 @@ def _looks_like_header(first: Row, below: Sequence[Row], name: str, reading: Rea
     columns = [(cell, [row[at] for row in below if row[at:] and row[at]]) for at, cell in enumerate(first)]
     if any(_is_number(cell) for cell in first):
         return False
+    if all(re.fullmatch(r"(column|col|field|unnamed)\d+", simplified(cell)) for cell in first):
+        return True
     given = [reading.named(role) for role in reading.kind.needed]
     if not reading.inherited and any(column and not column.isdigit() for column in given):
         return True

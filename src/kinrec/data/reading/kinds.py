@@ -25,9 +25,9 @@ def _tiers(*tiers: str) -> Tiers:
 
 
 _USER = _tiers(
-    "user* customer* client* member* visitor* reviewer* shopper* buyer* uid customerno customernumber",
+    "user* customer* client* memberid visitor* reviewer* shopper* buyer* uid customerno customernumber",
     "email customeremail useremail buyeremail emailaddress username login account* person* profile* reader* "
-    "listener* viewer* player* student* subscriber* userpseudoid distinctid anonymousid",
+    "member listener* viewer* player* student* subscriber* userpseudoid distinctid anonymousid",
     "customername",
 )
 _ITEM = _tiers(
@@ -39,8 +39,8 @@ _ITEM = _tiers(
     "itemname productname lineitemname itemtitle producttitle movietitle booktitle",
 )
 _TIME = _tiers(
-    "time",
-    "timestamp datetime ts eventtime eventtimestamp unixtime unixreviewtime timestampms epoch checkintime",
+    "time timestamp datetime",
+    "ts eventtime eventtimestamp unixtime unixreviewtime timestampms epoch checkintime",
     "date createdat created createdon occurredat eventdate orderdate ordertime orderedat invoicedate "
     "purchasedate purchasetime purchasedat transactiondate ratedat dateadded tdat",
     "reviewtime reviewdate since when",

@@ -43,6 +43,10 @@ def read_catalog(source: Any, data: Dataset, reading: Reading) -> pl.DataFrame:
     catalog = rows.unique(["domain", "item"] if by_domain else "item", keep="last", maintain_order=True)
     listed = catalog["domain"] + SCOPE + catalog["item"] if by_domain else catalog["item"]
     used = data.items.keys if by_domain else data.items.text
+    if len(unclear := listed.filter(listed.is_in(used.filter(used.is_duplicated()).implode()))):
+        raise KinrecError(
+            f"The catalogue lists {examples(unclear)}, which several domains have. Give it a domain column."
+        )
     unlisted = data.items.text.filter(Ids(listed).locate(used) < 0)
     _tell(
         reading,

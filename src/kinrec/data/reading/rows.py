@@ -6,7 +6,9 @@ from kinrec.data.reading import cells
 from kinrec.data.reading.kinds import EVENTS, Reading
 from kinrec.data.reading.table import Table, counted, examples, quoted
 
-TOTAL = r"(?i)^\s*((grand |sub-? ?)?tota+l[es]?|sum|average|summe|gesamt(ergebnis)?|итого|合[计計])\s*:?\s*$"
+TOTAL = r"(?i)^\s*((grand |sub-? ?)?tota+l[es]?|sum|average|summe|gesamt(ergebnis)?|итого|合[计計])"
+TOTAL += r"\s*(\(.*\))?:?\s*$"
+_SUBTOTAL = ["Subtotal", "SUBTOTAL", "Sub-total", "Sub Total"]
 
 
 def data_rows(table: Table, columns: dict[str, str], reading: Reading) -> tuple[Table, dict[str, pl.Series]]:
@@ -14,7 +16,7 @@ def data_rows(table: Table, columns: dict[str, str], reading: Reading) -> tuple[
     ids = {role: cells.ids(table, columns[role]) for role in reading.kind.needed}
     lacking = pl.DataFrame(ids).select(pl.any_horizontal(pl.all().is_null())).to_series()
     blank = _blank(table, lacking)
-    total = blank & False if reading.kind.is_list else _total(table, blank)
+    total = blank & False if reading.kind.is_list else _total(table, ids, lacking, blank)
     header = _repeated_header(table, columns, ids)
     reasons = {
         "with an empty id": lacking & ~blank & ~total,
@@ -60,24 +62,35 @@ def _blank(table: Table, lacking: pl.Series) -> pl.Series:
     return lacking.clone().scatter(lacking.arg_true(), empty.to_series())
 
 
-def _total(table: Table, blank: pl.Series) -> pl.Series:
+def _total(table: Table, ids: dict[str, pl.Series], lacking: pl.Series, blank: pl.Series) -> pl.Series:
     """Mark subtotals, and totals at the foot. A real user or item called Total shows in the rows above."""
-    total = blank & False
-    if (labels := table.frame.to_series(0)).dtype == pl.String:
-        total = labels.is_in(["Subtotal", "SUBTOTAL", "Sub-total", "Sub Total"]).fill_null(False)
+    total = _subtotals(table, ids)
     for row in (~blank).arg_true().tail(3).reverse():
-        filled = {
-            name: cell for name, cell in table.frame.row(row, named=True).items() if str(cell or "").strip()
-        }
-        words = {name: cell for name, cell in filled.items() if isinstance(cell, str)}
-        label = pl.Series([str(cell) for cell in filled.values()][:1], dtype=pl.String)
-        if not label.str.contains(TOTAL).any():
+        label = [str(cell) for cell in table.frame.row(row) if str(cell or "").strip()][:1]
+        if not pl.Series(label, dtype=pl.String).str.contains(TOTAL).any():
+            if lacking[row]:
+                continue  # a footer under the total
             break
-        names = {name: cell for name, cell in words.items() if any(map(str.isalpha, cell))}
-        if any((table.frame[name].head(row) == cell).any() for name, cell in names.items()):
+        names = [values for values in ids.values() if any(map(str.isalpha, str(values[row] or "")))]
+        if any((values.head(row) == values[row]).any() for values in names):
             break
         total = total.scatter(row, True)
     return total
+
+
+def _subtotals(table: Table, ids: dict[str, pl.Series]) -> pl.Series:
+    """Among the rows, a Total is known by a count, or nothing, in a column whose other ids are words."""
+    labels = table.frame.to_series(0)
+    if labels.dtype != pl.String:
+        return pl.repeat(False, len(labels), eager=True)
+    named = labels.is_in(["Total", "TOTAL", *_SUBTOTAL]).fill_null(False)
+    if not named.any():
+        return named
+    sure = labels.is_in(_SUBTOTAL).fill_null(False)
+    for values in ids.values():
+        is_count = values.cast(pl.Float64, strict=False).is_not_null()
+        sure |= named & (values.is_null() | (is_count & (not (is_count & ~named).any())))
+    return sure
 
 
 def _repeated_header(table: Table, columns: dict[str, str], ids: dict[str, pl.Series]) -> pl.Series:

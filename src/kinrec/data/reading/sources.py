@@ -23,7 +23,9 @@ from kinrec.errors import KinrecError
 
 def tables(source: Any, reading: Reading) -> Iterator[tuple[Table, str | None]]:
     """Yield each table in `source`, with the domain that a mapping gives it."""
-    if isinstance(source, Mapping) and not reading.is_header(list(source)):
+    if isinstance(source, Mapping) and (
+        all(map(_is_whole_table, source.values())) or not reading.is_header(list(source))
+    ):
         for domain, part in source.items():
             if isinstance(part, list) and not all(map(_is_source, part)):
                 raise KinrecError(
@@ -40,6 +42,13 @@ def tables(source: Any, reading: Reading) -> Iterator[tuple[Table, str | None]]:
         yield parse(drain(source, name), name, reading), None
     else:
         yield _from_memory(source, f"the {reading.kind.name} table"), None
+
+
+def _is_whole_table(part: object) -> bool:
+    """Tell a domain's table from a column, since a domain may be called `movie` as an item column is."""
+    if isinstance(part, str):
+        return Path(part).suffix != "" and os.path.lexists(part)
+    return isinstance(part, os.PathLike) or len(getattr(part, "shape", ())) == 2
 
 
 def _is_source(part: object) -> bool:

@@ -12,6 +12,7 @@ from kinrec.data.reading.kinds import Reading, simplified
 from kinrec.data.reading.table import Table, quoted
 
 _FIX = "Write times as 2024-03-18 09:14:00 or as epoch seconds, or read without them: --time-col none."
+_CHOOSE = "Choose with --time-col."
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _EXCEL_EPOCH = 25569
 _EXCEL_DAYS = (32874, 54789)
@@ -37,7 +38,7 @@ _PIECES = (
 
 def read_times(table: Table, column: str, reading: Reading) -> pl.Series:
     """Return Datetimes in UTC: in microseconds, or in nanoseconds where the source is that fine."""
-    table = _with_whole_times(table, column)
+    table = _with_whole_times(table, column, chosen=reading.named("time") is not None)
     values = table.frame[column]
     if values.dtype in (pl.Date, pl.Datetime):
         unit: Any = "ns" if getattr(values.dtype, "time_unit", None) == "ns" else "us"
@@ -55,13 +56,20 @@ def read_times(table: Table, column: str, reading: Reading) -> pl.Series:
     return times
 
 
-def _with_whole_times(table: Table, column: str) -> Table:
+def _with_whole_times(table: Table, column: str, chosen: bool) -> Table:
     """Where the column holds only the clock or only the day, join it with its other half."""
-    names = {simplified(name): name for name in table.frame.columns}
-    date = next((name for simple, name in names.items() if simple.endswith("date") or simple == "day"), None)
-    first = table.frame[column].head(1000).drop_nulls().head(1).to_list()
-    if date in (None, column) or not re.fullmatch(rf"(?i)(1899-12-3\d )?{_CLOCK}", str(*first).strip()):
+    others = {simplified(name): name for name in table.frame.columns if name != column}
+    dates = [others[name] for name in ("date", "day") if name in others][:1]
+    dates = dates or [name for simple, name in others.items() if simple.endswith("date")]
+    first = str(*table.frame[column].head(1000).drop_nulls().head(1).to_list()).strip()
+    if "date" in others and not chosen and re.fullmatch(r"\d{1,6}", first):
+        raise table.error(f"{quoted(column)} and {quoted(dates[0])} could each be the time. {_CHOOSE}")
+    if not dates or not re.fullmatch(rf"(?i)(1899-12-3\d )?{_CLOCK}", first):
         return table
+    if len(dates) > 1:
+        rivals = " and ".join(map(quoted, dates))
+        raise table.error(f"{rivals} could each be the day of the clock in {quoted(column)}. {_CHOOSE}")
+    [date] = dates
     clock = cells.text(table, column).str.replace(r"^1899-12-3\d ", "")
     day = cells.text(table, date).str.replace(r" 00:00:00(\.0+)?$", "")
     return replace(table, frame=(day + " " + clock).fill_null(day).to_frame(column))
@@ -146,9 +154,12 @@ def _from_dates(table: Table, values: pl.Series, reading: Reading) -> pl.Series:
     if not short.any():
         return times
     orders: list[DateOrder] = ["day-first", "month-first"]
-    if re.match(r"\d\d-\d\d-\d\d\b", values.filter(short)[0]):
-        orders.append("year-first")
     readings = {order: _parse(values, order, reading) for order in orders}
+    if mark := re.match(r"\d\d([-/.])\d\d\1\d\d\b", values.filter(short)[0]):
+        # With slashes or dots the year rarely leads. It is a rival where it draws the dates closer together.
+        year_first = _parse(values, "year-first", reading)
+        if mark[1] == "-" or _span(year_first) < _span(max(readings.values(), key=pl.Series.count)):
+            readings["year-first"] = year_first
     fewest = min(times.null_count() for times in readings.values())
     (order, times), *rivals = [each for each in readings.items() if each[1].null_count() == fewest]
     for rival, other in rivals:
@@ -161,6 +172,12 @@ def _from_dates(table: Table, values: pl.Series, reading: Reading) -> pl.Series:
         reading.options = replace(reading.options, date_order=order)
         reading.notes.append(f"{table.name}: read the dates {order.replace('-', ' ')}.")
     return times
+
+
+def _span(times: pl.Series) -> float:
+    """Return the time from first to last; endless if nothing could be read."""
+    numbers = times.drop_nulls().to_physical().to_numpy()
+    return float(numbers.max() - numbers.min()) if len(numbers) else float("inf")
 
 
 def _parse(values: pl.Series, order: DateOrder | None, reading: Reading) -> pl.Series:
