@@ -1,4 +1,9 @@
-"""Lists in a domain for users whose every event in it was removed: half of those who have another domain."""
+"""Lists in a domain for users whose every event in it was removed: half of those who have another domain.
+
+Each half takes its turn, since few of these users have later events.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -7,6 +12,21 @@ import kinrec
 from benchmarks.common import parser, part, show
 from kinrec.data.splits import Split
 from kinrec.evaluation.top_n import TopN
+
+
+def without(
+    users: np.ndarray, here: pl.Expr, data: kinrec.Dataset, later: kinrec.Dataset, specs: list[str]
+) -> Iterator[pl.DataFrame]:
+    """Fit without these users' events `here`, and yield their metrics there."""
+    removed = here & pl.col("user").is_in(users)
+    train, later_users = data.take(~removed), later.users.locate(data.users.keys.gather(users))
+    targets = {"later": later.take(here & pl.col("user").is_in(later_users)), "removed": data.take(removed)}
+    judges = {name: TopN(Split(train, test, None, name), [20], True) for name, test in targets.items()}
+    for spec in specs:
+        model = kinrec.fit(train, spec)
+        for name, judge in judges.items():
+            yield judge.score(model).rows.filter(here).with_columns(targets=pl.lit(name), model=pl.lit(spec))
+
 
 if __name__ == "__main__":
     options = parser(__doc__)
@@ -20,24 +40,13 @@ if __name__ == "__main__":
     )
     here = pl.col("domain") == arguments.domain
     shared = np.intersect1d(data.events.filter(here)["user"], data.events.filter(~here)["user"])
-    chosen = np.random.default_rng(0).permutation(shared)[: len(shared) // 2]
-    removed = here & pl.col("user").is_in(chosen)
-    train = data.take(~removed)
-    targets = {
-        "later events": later.take(
-            here & pl.col("user").is_in(later.users.locate(data.users.keys.gather(chosen)))
-        ),
-        "removed events": data.take(removed),
-    }
-    judges = {name: TopN(Split(train, test, None, name), [20], True) for name, test in targets.items()}
-    rows = []
-    for spec in arguments.models:
-        model = kinrec.fit(train, spec)
-        for name, judge in judges.items():
-            users = judge.score(model).rows.filter(here)
-            recall = users["recall@20"].to_numpy()
-            rows.append(
-                {"targets": name, "model": spec, "users": len(users), "auc": users["auc"].mean()}
-                | {"recall@20": recall.mean(), "its standard error": recall.std() / len(users) ** 0.5}
-            )
-    show(pl.DataFrame(rows).sort("targets", maintain_order=True))
+    halves = np.split(np.random.default_rng(0).permutation(shared), [len(shared) // 2])
+    rows = pl.concat(
+        frame.with_columns(half=number)
+        for number, half in enumerate(halves, 1)
+        for frame in without(half, here, data, later, arguments.models)
+    )
+    error = pl.std("recall@20") / pl.len().sqrt()
+    for keys in ["targets", "model"], ["targets", "half", "model"]:
+        means = rows.group_by(keys).agg(pl.mean("auc", "recall@20"), its_error=error, users=pl.len())
+        show(means.sort(keys))
