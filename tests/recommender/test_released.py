@@ -1,0 +1,24 @@
+"""A release's files must open in every later one. Add files for a new format or scorer; change none."""
+
+from pathlib import Path
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import kinrec
+from kinrec.models.registry import SCORERS
+
+FILES = sorted(Path(__file__).with_name("released").glob("*.kinrec"))
+
+
+@pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
+def test_a_released_file_opens_whole_and_gives_its_lists(file):
+    model = kinrec.load(file)
+    assert list(map(len, (model.data.events, model.data.friends, model.data.catalog))) == [116, 6, 78]
+    expected = pl.read_csv(file.with_suffix(".csv"), schema_overrides={"score": pl.Float32})
+    assert_frame_equal(model.recommend_all(k=3), expected, rel_tol=1e-3, abs_tol=1e-4)
+
+
+def test_every_kind_of_scorer_has_a_released_file():
+    assert {kinrec.load(file).scorer.kind for file in FILES} == set(SCORERS)
