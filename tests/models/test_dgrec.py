@@ -219,3 +219,18 @@ def test_a_hub_and_a_robot_cost_no_more_than_their_events():
 def test_settings_that_leave_nothing_to_go_on_are_refused(spec, message, checkerboard):
     with pytest.raises(kinrec.KinrecError, match=message):
         kinrec.fit(checkerboard, spec)
+
+
+def test_a_robots_pieces_are_spread_over_the_batches():
+    people = np.repeat(np.arange(4000), 2)
+    users = np.concatenate([people[:4000], np.full(10_000, -1), people[4000:]])
+    data = kinrec.read({"user": users, "item": np.arange(len(users)) % 50})
+    batches = Batches(kinrec.DGRec(hops=0, batch=500), data, "user")
+    sizes = [len(batch.items) for batch in batches.epoch(np.random.default_rng(0))]
+    assert max(sizes) < 1.5 * np.mean(sizes)
+
+
+def test_friends_whom_training_never_sees_are_left_out():
+    events = {"user": ["a", "b"] * 5, "item": list(range(10))}
+    model = kinrec.fit(events, "dgrec:epochs=1,dim=4", friends={"user": ["a"], "friend": ["b"]})
+    assert model.settings["hops"] == 0

@@ -154,3 +154,9 @@ def test_the_penalty_falls_as_the_data_grows_denser(checkerboard):
 def test_the_groups_part_cannot_exceed_the_width():
     with pytest.raises(kinrec.KinrecError, match="group_dim=32 is a part of dim=16"):
         kinrec.SAGLG(dim=16, group_dim=32)
+
+
+def test_anchor_users_and_anchor_items_may_lie_in_different_pieces():
+    pairs = [(f"buyer{n // 3}", f"private{n}") for n in range(60)]
+    pairs += [(f"fan{n}", f"hit{n // 3}") for n in range(60)]
+    assert len(kinrec.fit(pairs, "saglg:steps=1").groups()) == 20

@@ -22,6 +22,8 @@ class Split:
     test: Dataset
     valid: Dataset | None
     description: str
+    rows: np.ndarray | None = None
+    """Where the training events, then the test events, stood in the log that they were cut from."""
 
 
 def default_method(data: Dataset) -> str:
@@ -46,7 +48,7 @@ def split(data: Dataset, method: str, seed: int = 0) -> list[Split]:
 
 
 def split_sessions(data: Dataset, method: str, seed: int = 0) -> list[Split]:
-    """Like `split`, but every session stays whole."""
+    """Like `split`, but no session is on both sides."""
     rule = session_rule(data)
     if rule == "user" and method in ("time", "last"):
         return split(data, method)  # A whole history is no visit: its end is predicted from its start.
@@ -54,8 +56,11 @@ def split_sessions(data: Dataset, method: str, seed: int = 0) -> list[Split]:
     cut = f"(sessions: {describe_rule(rule)})"
     match method:
         case "time":
-            held, time = _latest_events(data)
-            return [_cut(data, held[first_row], f"the sessions begun from {time} UTC on {cut}")]
+            late, time = _latest_events(data)
+            held, description = late[first_row], f"the sessions begun from {time} UTC on {cut}"
+            if overhang := np.count_nonzero(late & ~held):
+                description += f"; {overhang:,} later events of sessions then under way are not used"
+            return [_cut(data, held, description, kept=~late)]
         case "last":
             number = pl.col("number")
             is_last = ((number == number.max()) & (number > number.min())).over("user")
@@ -103,7 +108,9 @@ def _random_folds(keys: np.ndarray, seed: int) -> np.ndarray:
     return (np.random.default_rng(seed).permutation(len(distinct)) % FOLDS)[position]
 
 
-def _cut(data: Dataset, held: np.ndarray, description: str) -> Split:
-    if held.all() or not held.any():
+def _cut(data: Dataset, held: np.ndarray, description: str, kept: np.ndarray | None = None) -> Split:
+    kept = ~held if kept is None else kept
+    if not kept.any() or not held.any():
         raise KinrecError(f"There are too few events to hold out {description}.")
-    return Split(data.take(~held), data.take(held), None, description)
+    rows = np.concatenate([np.flatnonzero(kept), np.flatnonzero(held)])
+    return Split(data.take(kept), data.take(held), None, description, rows)

@@ -27,6 +27,8 @@ class NextItem:
         train, self.ks = split.train, ks
         self.replay, rule = _all_events(split), session_rule(train)
         log.info("Held-out sessions: %s.", describe_rule(rule))
+        if rule == "column":
+            _warn_of_continued_sessions(self.replay)
         sessions = Sessions.of(self.replay, rule)
         targets, self.counts = _targets(split, self.replay, sessions, known_items)
         self.users = self.replay.users.labels.gather(targets["user"])
@@ -71,7 +73,19 @@ def _all_events(split: Split) -> Dataset:
                 )
         events = part.events.select(column for column in part.events.columns if split.train.has(column))
         joined = joined.joined(replace(part, events=events.with_columns(tested=part is split.test)))
+    if split.rows is not None and not joined.has("time"):
+        return replace(joined, events=joined.events[np.argsort(split.rows)])  # The rows are the clock.
     return joined
+
+
+def _warn_of_continued_sessions(replay: Dataset) -> None:
+    tested = pl.col("tested").fill_null(False)
+    sides = replay.events.drop_nulls("session").group_by("user", "session").agg(both=tested.n_unique() > 1)
+    if continued := sides["both"].sum():
+        log.warning(
+            f"{continued:,} test sessions share a user and a session id with other events, and are taken to "
+            "continue them. If each file numbers its sessions afresh, make the ids distinct."
+        )
 
 
 def _targets(

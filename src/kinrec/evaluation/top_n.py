@@ -33,6 +33,9 @@ class TopN:
 
     def __init__(self, split: Split, ks: Sequence[int], known_items: bool) -> None:
         self.train, self.ks = split.train, ks
+        # A model may not look past its training events, such as at friendships that were made later.
+        last = split.train.events["time"].to_physical().last() if split.train.has("time") else None
+        self.until = last + 1 if isinstance(last, int) else None
         targets, self.counts = _targets(split, known_items)
         members = slices(targets, split.train, split.train.aligned(split.test)[0]["item"])
         self.slice_names = list(members)
@@ -66,7 +69,8 @@ class TopN:
         ends = starts + np.add.reduceat(columns < len(items), starts)
         tops, aucs = [], np.zeros(len(targets))
         for block in track(list(blocks(len(users) if len(items) else 0, self.train.n_items)), "Scoring"):
-            scores = model.ranker.scores(Query(users[block]), Selection())
+            until = None if self.until is None else np.full(len(users[block]), self.until)
+            scores = model.ranker.scores(Query(users[block], until=until), Selection())
             if len(items) < self.train.n_items:
                 scores = scores.take(items, axis=1)
             tops.append(top_k(scores, max(self.ks), items).shifted(block.start))

@@ -29,8 +29,8 @@ class GroupScorer(FactorScorer):
         # Poisson deviance: the ratio alone would favour the rarest items, and the count the most popular.
         likings = ((self.user_groups > 0).T @ self.data.liked).toarray().astype(np.float64)
         chance = np.outer(likings.sum(axis=1), self.data.popularity / self.data.liked.nnz)
-        eligible = (self.item_groups.T.toarray() > 0) & (likings > 0)
+        eligible = (self.item_groups.T.toarray() > 0) & (likings > chance)
         seen, expected = likings[eligible], chance[eligible]
         scores = np.full(likings.shape, EXCLUDED)
-        scores[eligible] = np.sign(seen - expected) * (seen * np.log(seen / expected) - seen + expected)
+        scores[eligible] = seen * np.log(seen / expected) - seen + expected
         return scores

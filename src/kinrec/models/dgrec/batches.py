@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from kinrec.models.dgrec.model import DGRec
 
 _RUNS = 4
+_PIECES_TOGETHER = 25
 _STEPS_AN_EPOCH = 180
 _EXAMPLES_A_STEP = (128, 2048)
 
@@ -59,7 +60,8 @@ class Batches:
         by_time = np.argsort(sessions.began, kind="stable")
         pieces = -(-examples[by_time] // settings.window)
         offsets = settings.window * ranges(np.zeros_like(pieces), pieces)
-        self.session = np.repeat(by_time, pieces)
+        order = _spreading(offsets >= _PIECES_TOGETHER * settings.window)
+        self.session, offsets = np.repeat(by_time, pieces)[order], offsets[order]
         self.starts = sessions.starts[self.session] + offsets
         self.lengths = np.minimum(examples[self.session] - offsets, settings.window)
         wanted = np.clip(self.lengths.sum() / _STEPS_AN_EPOCH, *_EXAMPLES_A_STEP)
@@ -67,6 +69,12 @@ class Batches:
 
     def __len__(self) -> int:
         return math.ceil(len(self.session) / self.size)
+
+    def meet_friends(self) -> bool:
+        """Tell whether any piece sees a friend's session, judging by an even sample."""
+        sample = self.session[:: len(self.session) // 20_000 + 1]
+        [hop] = self.friends.around(self.sessions.users[sample], self.sessions.began[sample], [1])
+        return len(hop.sessions) > 0
 
     def only(self, pieces: np.ndarray) -> Self:
         part = copy(self)
@@ -116,6 +124,14 @@ class Batches:
         weights[drawn] = len(others) / max(len(drawn), 1)
         candidates = np.flatnonzero(weights)
         return candidates, weights[candidates]
+
+
+def _spreading(loose: np.ndarray) -> np.ndarray:
+    """Return an order with the `loose` pieces spread evenly, so that a robot's cannot swell one batch."""
+    places = np.empty(len(loose))
+    for part in (loose, ~loose):
+        places[part] = np.linspace(0, 1, part.sum())
+    return np.argsort(places, kind="stable")
 
 
 def _repeats(columns: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

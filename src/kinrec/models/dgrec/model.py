@@ -88,19 +88,23 @@ class DGRec(Model):
     def resolved(self, data: Dataset, run: Run) -> Self:
         from kinrec.models.dgrec.training import epochs_for
 
-        settings = self._for_friends_in(data)
-        batches = Batches(settings, data, session_rule(data))
+        rule = session_rule(data)
+        settings = self._for_friends_in(data, rule)
+        batches = Batches(settings, data, rule)
         # A weight that no example holds up fades in two epochs, however many steps they have.
         decay = min(0.5 / (self.rate * max(len(batches), 1)), _MOST_DECAY)
         settings = settings.filled(batch=batches.size, weight_decay=round(decay, 3))
         return settings if self.epochs else settings.filled(epochs=epochs_for(settings, batches, run))
 
-    def _for_friends_in(self, data: Dataset) -> Self:
-        if not self.hops or len(data.links):
+    def _for_friends_in(self, data: Dataset, rule: str) -> Self:
+        if not self.hops or (len(data.links) and Batches(self, data, rule).meet_friends()):
             return self
-        cause = (
-            "No friends were given" if data.friends is None else "No friends row joins two users with events"
-        )
+        if data.friends is None:
+            cause = "No friends were given"
+        elif data.links.is_empty():
+            cause = "No friends row joins two users with events"
+        else:
+            cause = "No friend's session ends before a user's begins"
         if not self.own_session:
             raise KinrecError(f"{cause}, and own_session=false leaves only friends to go on. Give friends.")
         log.info(f"{cause}, so DGRec is a session model here.")

@@ -53,5 +53,5 @@ def _closest(closeness: np.ndarray, each: int) -> csr_array:
 
 def _matching(likings: np.ndarray) -> np.ndarray:
     """Give each set of users a set of items, so that their likings exceed chance by the most in all."""
-    chance = np.outer(likings.sum(axis=1), likings.sum(axis=0) / likings.sum())
+    chance = np.outer(likings.sum(axis=1), likings.sum(axis=0) / max(likings.sum(), 1e-9))
     return linear_sum_assignment(likings - chance, maximize=True)[1]
