@@ -32,7 +32,8 @@ if __name__ == "__main__":
     for seed in range(arguments.seeds):
         for domain in train.domains:
             here = pl.col("domain") == domain
-            runs.append(figures("BPR a domain", train.take(here), test.take(here), BPR, seed))
+            for name, spec in ("BPR a domain", BPR), ("BPR a domain, 600 steps", f"{BPR},steps=600"):
+                runs.append(figures(name, train.take(here), test.take(here), spec, seed))
         runs.append(figures("BPR pooled", train, test, BPR, seed))
         for name, setting in VARIANTS.items():
             runs.append(
