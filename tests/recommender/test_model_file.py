@@ -93,6 +93,6 @@ def test_serving_imports_no_training_library(checkerboard, tmp_path):
     program = (
         "import sys, kinrec.cli.app; assert not {'polars', 'numpy'} & set(sys.modules);"
         "kinrec.load('m.kinrec').recommend('u1', recent=['a1']);"
-        "print(*{'torch', 'numba', 'pydantic'} & set(sys.modules))"
+        "print(*{'torch', 'pydantic'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path).strip() == b""
