@@ -17,11 +17,16 @@ class Markov(Model):
 
     name = "markov"
 
-    own_weight: float = Field(0.3, ge=0, le=1, description="The part of the score from the user's history.")
-    decay: float = Field(
-        0.7, ge=0, le=1, description="An item's weight against the one after it; 0 is a first-order chain."
+    own_weight: float = Field(
+        default=0.3, ge=0, le=1, description="The part of the score from the user's history."
     )
-    history: int = Field(500, ge=0, description="How many of the user's latest events are counted.")
+    decay: float = Field(
+        default=0.7,
+        ge=0,
+        le=1,
+        description="An item's weight against the one after it; 0 is a first-order chain.",
+    )
+    history: int = Field(default=500, ge=0, description="How many of the user's latest events are counted.")
 
     def memory(self, data: Dataset) -> int:
         return 150 * len(data.events)

@@ -17,14 +17,14 @@ from kinrec.scoring.factors import FactorScorer
 class WalkingModel(Model):
     """The settings of a model that embeds users and items by node2vec."""
 
-    walks: int = Field(10, ge=1, le=1000, description="Walks from each user and item.")
-    walk_length: int = Field(20, ge=2, le=200, description="Nodes in a walk.")
+    walks: int = Field(default=10, ge=1, le=1000, description="Walks from each user and item.")
+    walk_length: int = Field(default=20, ge=2, le=200, description="Nodes in a walk.")
     window: int = Field(
-        10, ge=1, le=200, description="How far apart on a walk two nodes still count as close."
+        default=10, ge=1, le=200, description="How far apart on a walk two nodes still count as close."
     )
-    p: float = Field(1.0, ge=1e-3, le=1e3, description="A walk's step back weighs 1/p.")
-    q: float = Field(1.0, ge=1e-3, le=1e3, description="A walk's step onward weighs 1/q.")
-    walk_rate: float = Field(0.1, gt=0, description="Learning rate of the skip-gram.")
+    p: float = Field(default=1.0, ge=1e-3, le=1e3, description="A walk's step back weighs 1/p.")
+    q: float = Field(default=1.0, ge=1e-3, le=1e3, description="A walk's step onward weighs 1/q.")
+    walk_rate: float = Field(default=0.1, gt=0, description="Learning rate of the skip-gram.")
 
     def embed(self, data: Dataset, dim: int, seed: int, device: torch.device) -> Tensor:
         """Return a unit vector for each user, then each item; zero for those with no liking."""
@@ -43,7 +43,7 @@ class Node2Vec(WalkingModel):
 
     name = "node2vec"
 
-    dim: int = Field(32, ge=1, le=4096, description="Numbers in a vector.")
+    dim: int = Field(default=32, ge=1, le=4096, description="Numbers in a vector.")
 
     def memory(self, data: Dataset) -> int:
         return self.walk_memory(data, self.dim)

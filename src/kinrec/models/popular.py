@@ -29,7 +29,7 @@ class Trending(Model):
     name = "trending"
 
     half_life: float | None = Field(
-        None,
+        default=None,
         gt=0,
         description="Days in which a liking loses half its weight; by default a tenth of the mean age.",
     )

@@ -55,7 +55,8 @@ def select(data: Dataset, filters: Filters) -> Selection:
 
 def listed(names: Any) -> list[Any]:
     """Take one id, or any collection of ids, as a list."""
-    if len(shape := getattr(names, "shape", ())) == 2:
+    shape: tuple[int, ...] = getattr(names, "shape", ())
+    if len(shape) == 2:
         if shape[1] != 1:
             raise KinrecError(f"Give one column of ids, not a table of {shape[1]} columns.")
         return list(names[:, 0] if isinstance(names, np.ndarray) else pl.DataFrame(names).to_series())

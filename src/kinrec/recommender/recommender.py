@@ -189,10 +189,11 @@ class Recommender:
         yield self._user_frame(labels, sources, Top.joined(tops))
 
     def _user_frame(self, labels: pl.Series, sources: pl.Series, top: Top) -> pl.DataFrame:
-        return self._frame({"user": labels.gather(top.rows)}, top, source=sources.gather(top.rows))
+        # Indexing skips the query engine that `gather` goes through, which would double a live call's time.
+        return self._frame({"user": labels[top.rows]}, top, source=sources[top.rows])
 
     def _frame(self, asked: dict[str, pl.Series], top: Top, **after_score: pl.Series) -> pl.DataFrame:
-        item, *details = (column.gather(top.items) for column in self._item_columns)
+        item, *details = self._item_columns[top.items].get_columns()
         ranked = {"rank": top.ranks, "item": item, "score": top.scores}
         return pl.DataFrame(asked | ranked | after_score | {column.name: column for column in details})
 

@@ -39,37 +39,55 @@ class DGRec(Model):
         "weight_decay": 0.0,
     }
 
-    dim: int = Field(100, ge=1, description="The width of the embeddings and of the LSTM.")
-    window: int = Field(20, ge=1, description="How many of a session's latest events the LSTM reads.")
+    dim: int = Field(default=100, ge=1, description="The width of the embeddings and of the LSTM.")
+    window: int = Field(default=20, ge=1, description="How many of a session's latest events the LSTM reads.")
     hops: int = Field(
-        1, ge=0, le=3, description="Attention layers: 2 reaches friends of friends, 0 is self only."
+        default=1, ge=0, le=3, description="Attention layers: 2 reaches friends of friends, 0 is self only."
     )
-    friends: int = Field(10, ge=1, le=POOL, description="How many of the user's friends are attended to.")
-    far_friends: int = Field(15, ge=1, le=POOL, description="How many of each friend's friends are.")
-    sample_friends: bool = Field(False, description="Train on random friends, not the most recently active.")
-    short_term: bool = Field(True, description="Use each friend's latest session.")
-    long_term: bool = Field(True, description="Use each friend's embedding.")
-    own_session: bool = Field(True, description="Put the visit's state in the output; false is social only.")
-    own_embedding: bool = Field(True, description="Put the user's own long-term embedding in the output.")
-    history: int = Field(300, ge=0, description="How many of the user's earlier events count as habits.")
-    item_bias: bool = Field(True, description="Learn a constant for each item.")
-    repeat_bias: bool = Field(True, description="Learn a constant for the items already in the visit.")
+    friends: int = Field(
+        default=10, ge=1, le=POOL, description="How many of the user's friends are attended to."
+    )
+    far_friends: int = Field(default=15, ge=1, le=POOL, description="How many of each friend's friends are.")
+    sample_friends: bool = Field(
+        default=False, description="Train on random friends, not the most recently active."
+    )
+    short_term: bool = Field(default=True, description="Use each friend's latest session.")
+    long_term: bool = Field(default=True, description="Use each friend's embedding.")
+    own_session: bool = Field(
+        default=True, description="Put the visit's state in the output; false is social only."
+    )
+    own_embedding: bool = Field(
+        default=True, description="Put the user's own long-term embedding in the output."
+    )
+    history: int = Field(
+        default=300, ge=0, description="How many of the user's earlier events count as habits."
+    )
+    item_bias: bool = Field(default=True, description="Learn a constant for each item.")
+    repeat_bias: bool = Field(
+        default=True, description="Learn a constant for the items already in the visit."
+    )
     visitors: float = Field(
-        0.1, ge=0, lt=1, description="The share of sessions trained with the user hidden."
+        default=0.1, ge=0, lt=1, description="The share of sessions trained with the user hidden."
     )
-    first_sessions: bool = Field(True, description="Train on each user's first session too.")
-    negatives: int = Field(512, ge=1, description="Items drawn into the softmax beside a batch's targets.")
+    first_sessions: bool = Field(default=True, description="Train on each user's first session too.")
+    negatives: int = Field(
+        default=512, ge=1, description="Items drawn into the softmax beside a batch's targets."
+    )
     epochs: int | None = Field(
-        None, ge=1, description="Passes over the sessions. By default it follows the data."
+        default=None, ge=1, description="Passes over the sessions. By default it follows the data."
     )
-    batch: int | None = Field(None, ge=1, description="Sessions a step. By default it follows the data.")
-    rate: float = Field(0.01, gt=0, description="The learning rate.")
+    batch: int | None = Field(
+        default=None, ge=1, description="Sessions a step. By default it follows the data."
+    )
+    rate: float = Field(default=0.01, gt=0, description="The learning rate.")
     schedule: Literal["linear", "staircase"] = Field(
-        "linear", description="Fall to zero over the second half, or by 2% every 400 steps."
+        default="linear", description="Fall to zero over the second half, or by 2% every 400 steps."
     )
-    dropout: float = Field(0.1, ge=0, lt=1, description="Dropout on the LSTM's input and the output's input.")
+    dropout: float = Field(
+        default=0.1, ge=0, lt=1, description="Dropout on the LSTM's input and the output's input."
+    )
     weight_decay: float | None = Field(
-        None, ge=0, description="AdamW's decay. By default it follows the data."
+        default=None, ge=0, description="AdamW's decay. By default it follows the data."
     )
 
     @model_validator(mode="after")

@@ -43,29 +43,39 @@ class HeroGRAPH(Model):
         "recency": 0.0,
     }
 
-    dim: int = Field(8, ge=1, le=4096, description="The width of each domain's tables and the network's.")
+    dim: int = Field(
+        default=8, ge=1, le=4096, description="The width of each domain's tables and the network's."
+    )
     pooling: Literal["attention", "max", "none"] = Field(
-        "none", description="How the paper's network pools neighbours; none leaves the network out."
+        default="none", description="How the paper's network pools neighbours; none leaves the network out."
     )
-    rounds: int = Field(2, ge=1, description="Rounds in each layer, with pooling=attention.")
-    hidden_dim: int = Field(64, ge=1, le=4096, description="The width of the network's first layer.")
-    output_dim: int = Field(16, ge=1, le=4096, description="The width of its second layer.")
-    neighbours: int = Field(10, ge=1, description="Neighbours sampled for a node.")
-    far_neighbours: int = Field(5, ge=1, description="Neighbours sampled for each of those.")
-    dropout: float = Field(0.2, ge=0, lt=1, description="The share of each layer's input that is dropped.")
-    plain_dim: int = Field(64, ge=0, le=4096, description="The width of plain propagation; 0 leaves it out.")
-    plain_layers: int = Field(3, ge=0, le=16, description="Rounds of plain propagation.")
-    popularity: float = Field(1.0, ge=0, description="The weight of an item's log popularity in its score.")
-    recency: float = Field(1.0, ge=0, description="The weight of how new an item's likings are.")
+    rounds: int = Field(default=2, ge=1, description="Rounds in each layer, with pooling=attention.")
+    hidden_dim: int = Field(default=64, ge=1, le=4096, description="The width of the network's first layer.")
+    output_dim: int = Field(default=16, ge=1, le=4096, description="The width of its second layer.")
+    neighbours: int = Field(default=10, ge=1, description="Neighbours sampled for a node.")
+    far_neighbours: int = Field(default=5, ge=1, description="Neighbours sampled for each of those.")
+    dropout: float = Field(
+        default=0.2, ge=0, lt=1, description="The share of each layer's input that is dropped."
+    )
+    plain_dim: int = Field(
+        default=64, ge=0, le=4096, description="The width of plain propagation; 0 leaves it out."
+    )
+    plain_layers: int = Field(default=3, ge=0, le=16, description="Rounds of plain propagation.")
+    popularity: float = Field(
+        default=1.0, ge=0, description="The weight of an item's log popularity in its score."
+    )
+    recency: float = Field(default=1.0, ge=0, description="The weight of how new an item's likings are.")
     loss: Literal["softmax", "bpr"] = Field(
-        "softmax", description="Sampled softmax over all likings, or BPR; both within each domain."
+        default="softmax", description="Sampled softmax over all likings, or BPR; both within each domain."
     )
-    l2: float | None = Field(None, ge=0, description="The penalty on the tables that are `dim` wide.")
-    plain_l2: float | None = Field(None, ge=0, description="The penalty on plain propagation's table.")
-    rate: float | None = Field(None, gt=0, description="Adam's learning rate for the tables.")
-    steps: int | None = Field(None, ge=0, description="Training steps.")
+    l2: float | None = Field(default=None, ge=0, description="The penalty on the tables that are `dim` wide.")
+    plain_l2: float | None = Field(
+        default=None, ge=0, description="The penalty on plain propagation's table."
+    )
+    rate: float | None = Field(default=None, gt=0, description="Adam's learning rate for the tables.")
+    steps: int | None = Field(default=None, ge=0, description="Training steps.")
     negatives: int | None = Field(
-        None, ge=1, description="Items that the softmax samples for a user in a domain."
+        default=None, ge=1, description="Items that the softmax samples for a user in a domain."
     )
 
     @model_validator(mode="after")

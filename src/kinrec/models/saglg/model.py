@@ -42,34 +42,44 @@ class SAGLG(WalkingModel):
         "start_scale": 0.35,
     }
 
-    groups: int = Field(20, ge=1, le=1000, description="Latent groups, K.")
-    membership: float = Field(0.25, gt=0, le=1, description="μ: the share of the groups that a node joins.")
-    jump: float = Field(0.8, ge=0.05, lt=1, description="α: PageRank's chance of a jump to any node.")
-    restart: float = Field(0.5, ge=0.05, lt=1, description="β: the chance that a walk returns to its anchor.")
+    groups: int = Field(default=20, ge=1, le=1000, description="Latent groups, K.")
+    membership: float = Field(
+        default=0.25, gt=0, le=1, description="μ: the share of the groups that a node joins."
+    )
+    jump: float = Field(default=0.8, ge=0.05, lt=1, description="α: PageRank's chance of a jump to any node.")
+    restart: float = Field(
+        default=0.5, ge=0.05, lt=1, description="β: the chance that a walk returns to its anchor."
+    )
     pairing: Literal["matched", "random"] = Field(
-        "matched", description="Pair anchor users and items by what their groups like, or at random."
+        default="matched", description="Pair anchor users and items by what their groups like, or at random."
     )
-    dim: int = Field(128, ge=1, le=4096, description="The width of the input and of each layer.")
+    dim: int = Field(default=128, ge=1, le=4096, description="The width of the input and of each layer.")
     group_dim: int | None = Field(
-        None, ge=0, description="How much of the input is the groups' vector; the rest is the node's own."
+        default=None,
+        ge=0,
+        description="How much of the input is the groups' vector; the rest is the node's own.",
     )
-    start: Literal["node2vec", "random"] = Field("node2vec", description="Where own vectors start.")
-    start_scale: float = Field(0.1, gt=0, description="The root mean square of own vectors at the start.")
-    layers: int = Field(1, ge=1, le=16, description="Attention layers, L.")
-    pool_input: bool = Field(True, description="Count the input in the mean of the layers.")
+    start: Literal["node2vec", "random"] = Field(default="node2vec", description="Where own vectors start.")
+    start_scale: float = Field(
+        default=0.1, gt=0, description="The root mean square of own vectors at the start."
+    )
+    layers: int = Field(default=1, ge=1, le=16, description="Attention layers, L.")
+    pool_input: bool = Field(default=True, description="Count the input in the mean of the layers.")
     init: Literal["identity", "xavier"] = Field(
-        "identity", description="Start with W₁ = I and W₂ = 0, or at random."
+        default="identity", description="Start with W₁ = I and W₂ = 0, or at random."
     )
-    dropout: float = Field(0.0, ge=0, lt=1, description="Dropout on each layer's input.")
+    dropout: float = Field(default=0.0, ge=0, lt=1, description="Dropout on each layer's input.")
     loss: Literal["softmax", "bpr"] = Field(
-        "softmax", description="Sampled softmax over all likings, or BPR."
+        default="softmax", description="Sampled softmax over all likings, or BPR."
     )
     l2: float | None = Field(
-        None, ge=0, description="The penalty: on the output with softmax, on all parameters with BPR."
+        default=None, ge=0, description="The penalty: on the output with softmax, on all parameters with BPR."
     )
-    rate: float = Field(0.04, gt=0, description="Adam's learning rate.")
-    shared_rate: float = Field(0.1, ge=0, description="The factor on that rate for the layers' weights.")
-    steps: int | None = Field(None, ge=0, description="Training steps.")
+    rate: float = Field(default=0.04, gt=0, description="Adam's learning rate.")
+    shared_rate: float = Field(
+        default=0.1, ge=0, description="The factor on that rate for the layers' weights."
+    )
+    steps: int | None = Field(default=None, ge=0, description="Training steps.")
 
     @model_validator(mode="after")
     def _groups_fit_in_the_input(self) -> Self:

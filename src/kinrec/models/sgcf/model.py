@@ -39,22 +39,26 @@ class SGCF(Model):
         "loss": "bpr",
     }
 
-    layers: int = Field(3, ge=0, le=16, description="Rounds of propagation, K.")
-    dim: int | None = Field(None, ge=1, le=4096, description="The width of each layer.")
-    self_loops: bool = Field(False, description="Propagate over A + I, not A.")
-    transform: bool = Field(False, description="Give each layer a trained matrix W.")
-    combine: Literal["mean", "concat"] = Field("mean", description="How the layers make one vector.")
+    layers: int = Field(default=3, ge=0, le=16, description="Rounds of propagation, K.")
+    dim: int | None = Field(default=None, ge=1, le=4096, description="The width of each layer.")
+    self_loops: bool = Field(default=False, description="Propagate over A + I, not A.")
+    transform: bool = Field(default=False, description="Give each layer a trained matrix W.")
+    combine: Literal["mean", "concat"] = Field(default="mean", description="How the layers make one vector.")
     start: Literal["random", "partition"] = Field(
-        "random", description="Where the table's first values come from."
+        default="random", description="Where the table's first values come from."
     )
-    imbalance: float = Field(0.03, gt=0, lt=1, description="σ: how far a part may exceed the mean size.")
+    imbalance: float = Field(
+        default=0.03, gt=0, lt=1, description="σ: how far a part may exceed the mean size."
+    )
     loss: Literal["softmax", "bpr"] = Field(
-        "softmax", description="Sampled softmax over all likings, or BPR."
+        default="softmax", description="Sampled softmax over all likings, or BPR."
     )
-    l2: float | None = Field(None, ge=0, description="The penalty on the table's squared norm.")
-    rate: float | None = Field(None, gt=0, description="Adam's learning rate.")
-    steps: int | None = Field(None, ge=0, description="Training steps.")
-    negatives: int | None = Field(None, ge=1, description="Items that the softmax samples for each user.")
+    l2: float | None = Field(default=None, ge=0, description="The penalty on the table's squared norm.")
+    rate: float | None = Field(default=None, gt=0, description="Adam's learning rate.")
+    steps: int | None = Field(default=None, ge=0, description="Training steps.")
+    negatives: int | None = Field(
+        default=None, ge=1, description="Items that the softmax samples for each user."
+    )
 
     def resolved(self, data: Dataset, run: Run) -> Self:
         likings = data.liked.nnz
