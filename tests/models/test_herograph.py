@@ -109,7 +109,9 @@ def test_without_shared_users_nothing_crosses_over(two_domains):
     assert share_in_own_club(kinrec.fit(apart, "herograph").recommend(READERS, k=5, domain="films")) <= 0.5
 
 
-@pytest.mark.parametrize("spec", ["herograph:pooling=attention,steps=5", "herograph:paper,pooling=max,steps=5"])
+@pytest.mark.parametrize(
+    "spec", ["herograph:pooling=attention,steps=5", "herograph:paper,pooling=max,steps=5"]
+)
 def test_fits_many_domains_one_with_a_single_item_and_one_that_nobody_likes(spec):
     rows = [(user, f"{user % 28}-{item}", str(user % 28), 5) for user in range(56) for item in range(3)]
     rows += [(0, "only", "lone", 5), (1, "bad", "dull", 0)]
