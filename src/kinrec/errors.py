@@ -1,6 +1,7 @@
 """The one exception that a user's mistake raises."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -15,3 +16,15 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> KinrecError:
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
     listed = ", ".join(choices[:30]) + (", ..." if len(choices) > 30 else "")
     return KinrecError(f"Unknown {kind} '{name}'.{hint} Choose from: {listed or '(none)'}.")
+
+
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
+    """Import optional libraries inside this block, and a missing one names the extra that brings it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise KinrecError(
+            f"This needs {error.name}, which comes with kinrec's `{extra}` extra. "
+            f'In a clone: pip install ".[{extra}]"'
+        ) from error

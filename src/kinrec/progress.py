@@ -2,11 +2,15 @@
 
 import logging
 import sys
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
+
+_WARM_UP_STEPS = 2
 
 log = logging.getLogger("kinrec")
 _bar_showing = ContextVar("bar_showing", default=False)
@@ -26,3 +30,55 @@ def track(steps: Iterable[T], description: str, total: int | None = None) -> Ite
             yield from bar.track(steps, total=total, description=description)
     finally:
         _bar_showing.set(False)
+
+
+class Step(NamedTuple):
+    """One step of a training loop."""
+
+    description: str
+    number: int
+    """Counts from 0."""
+    total: int
+    loss: float
+
+
+class OutOfTime(Exception):
+    """Training would end after the deadline."""
+
+
+_watchers: ContextVar[tuple[Callable[[Step], None], ...]] = ContextVar("watchers", default=())
+
+
+@contextmanager
+def watching(watcher: Callable[[Step], None]) -> Iterator[None]:
+    """Show `watcher` every training step inside this block. It may raise to stop the fit."""
+    token = _watchers.set((*_watchers.get(), watcher))
+    try:
+        yield
+    finally:
+        _watchers.reset(token)
+
+
+def announce(step: Step) -> None:
+    for watcher in _watchers.get():
+        watcher(step)
+
+
+def ending_by(deadline: float) -> Callable[[Step], None]:
+    """Return a watcher that stops training as soon as its pace shows that it cannot end by `deadline`.
+
+    The deadline is on the clock of `time.monotonic`.
+    """
+    warm = 0.0
+
+    def check(step: Step) -> None:
+        nonlocal warm
+        now = time.monotonic()
+        if step.number <= _WARM_UP_STEPS:
+            warm = now
+        timed = step.number - _WARM_UP_STEPS
+        pace = (now - warm) / timed if timed >= _WARM_UP_STEPS else 0.0
+        if now + pace * (step.total - step.number) > deadline:
+            raise OutOfTime
+
+    return check

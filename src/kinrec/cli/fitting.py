@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import kinrec
 from kinrec.cli.command import say
-from kinrec.cli.options import Device, Events, Reading, Seed, Valid, domain_and_file, sources
+from kinrec.cli.options import Device, Events, Reading, Seed, Target, Valid, domain_and_file, sources
 from kinrec.errors import KinrecError
 from kinrec.files import check_writable
 from kinrec.models.registry import DEFAULT_MODEL, MODELS, parse
@@ -50,6 +50,7 @@ def fit(
     output: Annotated[Path, Option("-o", "--output", help="The model file to write.")],
     model: Annotated[str, Option(metavar="SPEC", help=SPEC_HELP)] = DEFAULT_MODEL,
     valid: Valid = None,
+    target: Target = None,
     seed: Seed = 0,
     device: Device = "auto",
     *,
@@ -65,7 +66,7 @@ def fit(
     data = kinrec.read(sources(events), **reading)
     for line in describe(data):
         say(line, aside=True)
-    fitted = kinrec.fit(data, settings, valid=sources(valid), seed=seed, device=device)
+    fitted = kinrec.fit(data, settings, valid=sources(valid), target=target, seed=seed, device=device)
     fitted.save(output)
     say(f"Fitted {fitted.spec}", aside=True)
     say(f"Wrote {output} after {time.perf_counter() - started:.1f} s.", aside=True)

@@ -24,6 +24,9 @@ Recent = Annotated[
 Valid = Annotated[
     list[str] | None, Option(metavar="FILE", help="Events to choose settings by, never trained on. Repeats.")
 ]
+Target = Annotated[
+    str | None, Option(metavar="TYPE", help="The event type to be judged on. All types are learnt from.")
+]
 Seed = Annotated[int, Option(help="The same seed and thread count give the same model.")]
 Device = Annotated[str, Option(help="Where to train: auto, cpu or cuda.")]
 

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from kinrec.data.ids import SCOPE, Ids
+from kinrec.data.ids import SCOPE, Ids, as_text
 from kinrec.data.options import ReadOptions
+from kinrec.errors import KinrecError, unknown
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,18 @@ class Dataset:
 
     def has(self, column: str) -> bool:
         return column in self.events.columns
+
+    @cached_property
+    def event_types(self) -> list[str]:
+        return sorted(self.events["event"].drop_nulls().unique()) if self.has("event") else []
+
+    def event_type(self, name: object) -> str:
+        """Return an event type that the user named, if these events have it."""
+        if not self.event_types:
+            raise KinrecError(f"The events have no types, so none is '{name}'. Name a column as --event-col.")
+        if as_text(name) not in self.event_types:
+            raise unknown("event type", name, self.event_types)
+        return as_text(name)
 
     @cached_property
     def seen(self) -> csr_array:

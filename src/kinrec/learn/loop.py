@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from kinrec.errors import KinrecError
-from kinrec.progress import track
+from kinrec.progress import Step, announce, track
 
 Schedule = Callable[[int], float]
 """Maps a step to the factor on the learning rate."""
@@ -52,8 +52,9 @@ def train(
     optimizer = torch.optim.AdamW(groups, weight_decay=weight_decay, fused=True)
     network.train()
     for step, loss in track(zip(range(steps), losses, strict=False), description, steps):
-        if not math.isfinite(loss.item()):
+        if not math.isfinite(value := loss.item()):
             raise _diverged(step, rate)
+        announce(Step(description, step, steps, value))
         loss.backward()
         for group in optimizer.param_groups:
             group["lr"] = rate * group["factor"] * schedule(step)

@@ -22,6 +22,8 @@ class Run:
     device: str = "auto"
     valid: Dataset | None = None
     """Held-out events, in their own indices, that a model may choose by and never trains on."""
+    target: str | None = None
+    """The event type that a model should choose for. It learns from every type."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.seed, Integral) or not 0 <= self.seed <= 2_000_000_000:

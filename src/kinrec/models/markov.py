@@ -1,5 +1,7 @@
 """The counting baseline for what comes next."""
 
+from typing import Annotated
+
 import numpy as np
 from pydantic import Field
 from scipy.sparse import csr_array
@@ -8,6 +10,7 @@ from kinrec.data.dataset import Dataset
 from kinrec.data.sessions import Sessions, describe_rule, session_rule
 from kinrec.graph.adjacency import transitions
 from kinrec.models.base import Model, Run
+from kinrec.models.ranges import Between
 from kinrec.progress import log
 from kinrec.scoring.transitions import TransitionScorer
 
@@ -17,10 +20,10 @@ class Markov(Model):
 
     name = "markov"
 
-    own_weight: float = Field(
+    own_weight: Annotated[float, Between(0.0, 0.9)] = Field(
         default=0.3, ge=0, le=1, description="The part of the score from the user's history."
     )
-    decay: float = Field(
+    decay: Annotated[float, Between(0.0, 1.0)] = Field(
         default=0.7,
         ge=0,
         le=1,

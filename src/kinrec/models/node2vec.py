@@ -1,5 +1,7 @@
 """node2vec (Grover and Leskovec, KDD 2016) on the graph of likings: a baseline, and SAGLG's start."""
 
+from typing import Annotated
+
 import torch
 from pydantic import Field
 from torch import Tensor
@@ -11,6 +13,7 @@ from kinrec.graph.walks import biased_walks
 from kinrec.learn.loop import seeded
 from kinrec.learn.skipgram import skip_gram
 from kinrec.models.base import Model, Run
+from kinrec.models.ranges import Among, Around, Between
 from kinrec.scoring.factors import FactorScorer
 
 
@@ -19,11 +22,15 @@ class WalkingModel(Model):
 
     walks: int = Field(default=10, ge=1, le=1000, description="Walks from each user and item.")
     walk_length: int = Field(default=20, ge=2, le=200, description="Nodes in a walk.")
-    window: int = Field(
+    window: Annotated[int, Between(2, 10)] = Field(
         default=10, ge=1, le=200, description="How far apart on a walk two nodes still count as close."
     )
-    p: float = Field(default=1.0, ge=1e-3, le=1e3, description="A walk's step back weighs 1/p.")
-    q: float = Field(default=1.0, ge=1e-3, le=1e3, description="A walk's step onward weighs 1/q.")
+    p: Annotated[float, Around(4)] = Field(
+        default=1.0, ge=1e-3, le=1e3, description="A walk's step back weighs 1/p."
+    )
+    q: Annotated[float, Around(4)] = Field(
+        default=1.0, ge=1e-3, le=1e3, description="A walk's step onward weighs 1/q."
+    )
     walk_rate: float = Field(default=0.1, gt=0, description="Learning rate of the skip-gram.")
 
     def embed(self, data: Dataset, dim: int, seed: int, device: torch.device) -> Tensor:
@@ -43,7 +50,9 @@ class Node2Vec(WalkingModel):
 
     name = "node2vec"
 
-    dim: int = Field(default=32, ge=1, le=4096, description="Numbers in a vector.")
+    dim: Annotated[int, Among(16, 32, 64, 128)] = Field(
+        default=32, ge=1, le=4096, description="Numbers in a vector."
+    )
 
     def memory(self, data: Dataset) -> int:
         return self.walk_memory(data, self.dim)

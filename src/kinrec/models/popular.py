@@ -1,6 +1,6 @@
 """The baselines that give everyone the same list."""
 
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 import polars as pl
@@ -8,6 +8,7 @@ from pydantic import Field
 
 from kinrec.data.dataset import Dataset
 from kinrec.models.base import Model, Run
+from kinrec.models.ranges import Around
 from kinrec.progress import log
 from kinrec.scoring.fixed import FixedScorer
 
@@ -28,7 +29,7 @@ class Trending(Model):
 
     name = "trending"
 
-    half_life: float | None = Field(
+    half_life: Annotated[float | None, Around(20)] = Field(
         default=None,
         gt=0,
         description="Days in which a liking loses half its weight; by default a tenth of the mean age.",

@@ -1,5 +1,6 @@
 """Events and settings in, a `Recommender` out."""
 
+from dataclasses import replace
 from typing import Any
 
 import psutil
@@ -17,6 +18,7 @@ def fit(
     model: str | Model = DEFAULT_MODEL,
     *,
     valid: Any = None,
+    target: str | None = None,
     seed: int = 0,
     device: str = "auto",
     **read_options: Any,
@@ -25,12 +27,14 @@ def fit(
 
     `model` is spec text such as "sgcf:layers=2", or settings such as `kinrec.SGCF(layers=2)`.
     `valid` holds events that a model may choose its settings by. It is never trained on.
+    `target` is the event type to choose them for, such as "buy". Every type is learnt from.
     """
     settings = parse(model)
     run = Run(seed, device)
     events: Dataset = read(data, **read_options)
-    if valid is not None:
-        run = Run(seed, device, read_like(valid, events))
+    if target is not None:
+        target = events.event_type(target)
+    run = replace(run, valid=None if valid is None else read_like(valid, events), target=target)
     if not events.liked.nnz:
         raise KinrecError("No user likes any item: every rating or total weight is too low to learn from.")
     _check_memory(settings, events)

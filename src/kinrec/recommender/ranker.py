@@ -69,10 +69,10 @@ class Ranker:
             return self.data.seen if exclude == "seen" else None
         types = frozenset([exclude] if isinstance(exclude, str) else exclude)
         if types not in self._by_event_types:
-            for name in types.difference(self._event_types):
+            for name in types.difference(self.data.event_types):
                 if name in _EXCLUSIONS:
                     raise KinrecError(f"Give exclude='{name}' alone: a list holds only event types.")
-                raise unknown("value of exclude", name, [*_EXCLUSIONS, *self._event_types])
+                raise unknown("value of exclude", name, [*_EXCLUSIONS, *self.data.event_types])
             events = self.data.events.filter(pl.col("event").is_in(list(types)) if types else False)
             self._by_event_types[types] = self.data.matrix(events)
         return self._by_event_types[types]
@@ -89,7 +89,3 @@ class Ranker:
     @cached_property
     def _items_by_domain(self) -> list[np.ndarray]:
         return [np.flatnonzero(self.data.item_domain == domain) for domain in range(len(self.data.domains))]
-
-    @cached_property
-    def _event_types(self) -> list[str]:
-        return sorted(self.data.events["event"].drop_nulls().unique()) if self.data.has("event") else []

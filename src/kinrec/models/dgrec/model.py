@@ -1,7 +1,7 @@
 """DGRec's settings and its fit (Song et al., WSDM 2019)."""
 
 import math
-from typing import Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -13,6 +13,7 @@ from kinrec.models.base import Model, Run
 from kinrec.models.dgrec.batches import Batches
 from kinrec.models.dgrec.context import POOL
 from kinrec.models.dgrec.scorer import DGRecScorer
+from kinrec.models.ranges import Among, Around, Between
 from kinrec.progress import log
 
 _MOST_DECAY = 1.5
@@ -39,9 +40,11 @@ class DGRec(Model):
         "weight_decay": 0.0,
     }
 
-    dim: int = Field(default=100, ge=1, description="The width of the embeddings and of the LSTM.")
+    dim: Annotated[int, Among(50, 100, 150)] = Field(
+        default=100, ge=1, description="The width of the embeddings and of the LSTM."
+    )
     window: int = Field(default=20, ge=1, description="How many of a session's latest events the LSTM reads.")
-    hops: int = Field(
+    hops: Annotated[int, Between(0, 2)] = Field(
         default=1, ge=0, le=3, description="Attention layers: 2 reaches friends of friends, 0 is self only."
     )
     friends: int = Field(
@@ -79,14 +82,14 @@ class DGRec(Model):
     batch: int | None = Field(
         default=None, ge=1, description="Sessions a step. By default it follows the data."
     )
-    rate: float = Field(default=0.01, gt=0, description="The learning rate.")
+    rate: Annotated[float, Around(3)] = Field(default=0.01, gt=0, description="The learning rate.")
     schedule: Literal["linear", "staircase"] = Field(
         default="linear", description="Fall to zero over the second half, or by 2% every 400 steps."
     )
-    dropout: float = Field(
+    dropout: Annotated[float, Between(0.0, 0.5)] = Field(
         default=0.1, ge=0, lt=1, description="Dropout on the LSTM's input and the output's input."
     )
-    weight_decay: float | None = Field(
+    weight_decay: Annotated[float | None, Around(5)] = Field(
         default=None, ge=0, description="AdamW's decay. By default it follows the data."
     )
 

@@ -1,7 +1,7 @@
 """HeroGRAPH's settings and its fit."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 import torch
@@ -20,6 +20,7 @@ from kinrec.models.herograph.network import SampledNetwork
 from kinrec.models.herograph.pairs import Pairs
 from kinrec.models.herograph.vectors import JointVectors
 from kinrec.models.popular import Trending
+from kinrec.models.ranges import Around, Between
 from kinrec.models.sgcf.model import SGCF
 from kinrec.models.sgcf.network import LinearConvolution
 from kinrec.scoring.domain_factors import DomainFactorScorer
@@ -60,16 +61,22 @@ class HeroGRAPH(Model):
     plain_dim: int = Field(
         default=64, ge=0, le=4096, description="The width of plain propagation; 0 leaves it out."
     )
-    plain_layers: int = Field(default=3, ge=0, le=16, description="Rounds of plain propagation.")
-    popularity: float = Field(
+    plain_layers: Annotated[int, Between(1, 4)] = Field(
+        default=3, ge=0, le=16, description="Rounds of plain propagation."
+    )
+    popularity: Annotated[float, Between(0.0, 1.5)] = Field(
         default=1.0, ge=0, description="The weight of an item's log popularity in its score."
     )
-    recency: float = Field(default=1.0, ge=0, description="The weight of how new an item's likings are.")
+    recency: Annotated[float, Between(0.0, 2.0)] = Field(
+        default=1.0, ge=0, description="The weight of how new an item's likings are."
+    )
     loss: Literal["softmax", "bpr"] = Field(
         default="softmax", description="Sampled softmax over all likings, or BPR; both within each domain."
     )
-    l2: float | None = Field(default=None, ge=0, description="The penalty on the tables that are `dim` wide.")
-    plain_l2: float | None = Field(
+    l2: Annotated[float | None, Around(4)] = Field(
+        default=None, ge=0, description="The penalty on the tables that are `dim` wide."
+    )
+    plain_l2: Annotated[float | None, Around(4)] = Field(
         default=None, ge=0, description="The penalty on plain propagation's table."
     )
     rate: float | None = Field(default=None, gt=0, description="Adam's learning rate for the tables.")

@@ -1,7 +1,7 @@
 """SAGLG's settings and its fit."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import torch
 from pydantic import Field, model_validator
@@ -16,6 +16,7 @@ from kinrec.learn.loop import seeded, train
 from kinrec.learn.softmax import SoftmaxLoss
 from kinrec.models.base import Run
 from kinrec.models.node2vec import WalkingModel
+from kinrec.models.ranges import Among, Around, Between
 from kinrec.models.saglg.mining import Groups, mine_groups
 from kinrec.models.saglg.network import Network
 from kinrec.scoring.groups import GroupScorer
@@ -42,7 +43,9 @@ class SAGLG(WalkingModel):
         "start_scale": 0.35,
     }
 
-    groups: int = Field(default=20, ge=1, le=1000, description="Latent groups, K.")
+    groups: Annotated[int, Among(10, 20, 40)] = Field(
+        default=20, ge=1, le=1000, description="Latent groups, K."
+    )
     membership: float = Field(
         default=0.25, gt=0, le=1, description="μ: the share of the groups that a node joins."
     )
@@ -53,7 +56,9 @@ class SAGLG(WalkingModel):
     pairing: Literal["matched", "random"] = Field(
         default="matched", description="Pair anchor users and items by what their groups like, or at random."
     )
-    dim: int = Field(default=128, ge=1, le=4096, description="The width of the input and of each layer.")
+    dim: Annotated[int, Among(64, 128, 192)] = Field(
+        default=128, ge=1, le=4096, description="The width of the input and of each layer."
+    )
     group_dim: int | None = Field(
         default=None,
         ge=0,
@@ -63,19 +68,21 @@ class SAGLG(WalkingModel):
     start_scale: float = Field(
         default=0.1, gt=0, description="The root mean square of own vectors at the start."
     )
-    layers: int = Field(default=1, ge=1, le=16, description="Attention layers, L.")
+    layers: Annotated[int, Between(1, 3)] = Field(default=1, ge=1, le=16, description="Attention layers, L.")
     pool_input: bool = Field(default=True, description="Count the input in the mean of the layers.")
     init: Literal["identity", "xavier"] = Field(
         default="identity", description="Start with W₁ = I and W₂ = 0, or at random."
     )
-    dropout: float = Field(default=0.0, ge=0, lt=1, description="Dropout on each layer's input.")
+    dropout: Annotated[float, Between(0.0, 0.4)] = Field(
+        default=0.0, ge=0, lt=1, description="Dropout on each layer's input."
+    )
     loss: Literal["softmax", "bpr"] = Field(
         default="softmax", description="Sampled softmax over all likings, or BPR."
     )
-    l2: float | None = Field(
+    l2: Annotated[float | None, Around(4)] = Field(
         default=None, ge=0, description="The penalty: on the output with softmax, on all parameters with BPR."
     )
-    rate: float = Field(default=0.04, gt=0, description="Adam's learning rate.")
+    rate: Annotated[float, Around(3)] = Field(default=0.04, gt=0, description="Adam's learning rate.")
     shared_rate: float = Field(
         default=0.1, ge=0, description="The factor on that rate for the layers' weights."
     )

@@ -1,7 +1,7 @@
 """SGCF's settings and its fit."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 import torch
@@ -18,6 +18,7 @@ from kinrec.learn.loop import seeded, train
 from kinrec.learn.softmax import SoftmaxLoss
 from kinrec.learn.sparse import SparseGraph
 from kinrec.models.base import Model, Run
+from kinrec.models.ranges import Among, Around, Between
 from kinrec.models.sgcf.network import LinearConvolution
 from kinrec.scoring.factors import FactorScorer
 
@@ -39,8 +40,12 @@ class SGCF(Model):
         "loss": "bpr",
     }
 
-    layers: int = Field(default=3, ge=0, le=16, description="Rounds of propagation, K.")
-    dim: int | None = Field(default=None, ge=1, le=4096, description="The width of each layer.")
+    layers: Annotated[int, Between(1, 5)] = Field(
+        default=3, ge=0, le=16, description="Rounds of propagation, K."
+    )
+    dim: Annotated[int | None, Among(32, 64, 96, 128, 192)] = Field(
+        default=None, ge=1, le=4096, description="The width of each layer."
+    )
     self_loops: bool = Field(default=False, description="Propagate over A + I, not A.")
     transform: bool = Field(default=False, description="Give each layer a trained matrix W.")
     combine: Literal["mean", "concat"] = Field(default="mean", description="How the layers make one vector.")
@@ -53,10 +58,12 @@ class SGCF(Model):
     loss: Literal["softmax", "bpr"] = Field(
         default="softmax", description="Sampled softmax over all likings, or BPR."
     )
-    l2: float | None = Field(default=None, ge=0, description="The penalty on the table's squared norm.")
-    rate: float | None = Field(default=None, gt=0, description="Adam's learning rate.")
+    l2: Annotated[float | None, Around(4)] = Field(
+        default=None, ge=0, description="The penalty on the table's squared norm."
+    )
+    rate: Annotated[float | None, Around(3)] = Field(default=None, gt=0, description="Adam's learning rate.")
     steps: int | None = Field(default=None, ge=0, description="Training steps.")
-    negatives: int | None = Field(
+    negatives: Annotated[int | None, Around(2)] = Field(
         default=None, ge=1, description="Items that the softmax samples for each user."
     )
 
