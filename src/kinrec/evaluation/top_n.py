@@ -1,15 +1,14 @@
 """The top-n task: each user's list over all items against the held-out items that they like."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from kinrec.data.splits import Split
-from kinrec.errors import KinrecError
 from kinrec.evaluation.slices import SliceScores, slices
+from kinrec.evaluation.targets import top_n_targets
 from kinrec.progress import track
 from kinrec.recommender.ranker import Selection
 from kinrec.recommender.recommender import Recommender
@@ -36,7 +35,7 @@ class TopN:
         # A model may not look past its training events, such as at friendships that were made later.
         last = split.train.events["time"].to_physical().last() if split.train.has("time") else None
         self.until = last + 1 if isinstance(last, int) else None
-        targets, self.counts = _targets(split, known_items)
+        targets, self.counts = top_n_targets(split, known_items)
         members = slices(targets, split.train, split.train.aligned(split.test)[0]["item"])
         self.slice_names = list(members)
         self.targets = targets.with_columns(**members).sort("domain", "user", "item")
@@ -93,48 +92,3 @@ class TopN:
             metrics |= list_metrics(rows[hit], ranks, counts, k)
         who = {"user": self.train.users.labels.gather(users), "domain": found["domain"][: len(users)]}
         return pl.DataFrame(who | metrics | {"auc": np.bincount(rows, found["auc"].to_numpy()) / counts})
-
-
-def _targets(split: Split, known_items: bool) -> tuple[pl.DataFrame, dict[str, int]]:
-    """Return the distinct pairs to find, and how many events each rule left out."""
-    train, test = split.train, split.test
-    events, _, _ = train.aligned(replace(test, events=test.liked_events))
-    counts = {"test_events": len(test.events), "events_not_liked": len(test.events) - len(events)}
-
-    def keep(reason: str, kept: pl.DataFrame) -> pl.DataFrame:
-        counts[reason] = len(events) - len(kept)
-        return kept
-
-    events = keep("events_of_new_users", events.filter(pl.col("user") < train.n_users))
-    events = keep("events_seen_in_training", events.join(train.events, on=["user", "item"], how="anti"))
-    on_known_items = events.filter(pl.col("item") < train.n_items)
-    if known_items:
-        events = keep("events_on_new_items", on_known_items)
-    else:
-        counts["events_on_new_items_scored_as_misses"] = len(events) - len(on_known_items)
-    if events.is_empty():
-        raise KinrecError(
-            "No held-out event can be scored: each is by a user absent from training, on an item that the "
-            "user has already seen, or not a liking. Try another split."
-        )
-    domain = pl.lit(None, pl.String)
-    if train.domains:
-        if not test.has("domain") and len(events) > len(on_known_items):
-            raise KinrecError(
-                "The test set has new items but no domain column, so no domain can count them as misses. "
-                "Add the column, or leave them out with --known-items."
-            )
-        # An item is judged in the domain that recommends it: the one that training knows it by.
-        trained = pl.lit(train.item_details["domain"]).gather(
-            pl.when(pl.col("item") < train.n_items).then("item")
-        )
-        domain = pl.coalesce(trained, "domain") if test.has("domain") else trained
-    targets = events.select("user", "item", domain=domain).unique(
-        ["user", "item"], keep="last", maintain_order=True
-    )
-    scored = targets["user"].n_unique()
-    return targets, {
-        "users_scored": scored,
-        "users_not_scored": test.n_users - scored,
-        "targets": len(targets),
-    } | counts
