@@ -111,7 +111,7 @@ def test_small_blocks_give_the_same_lists(model, monkeypatch):
     whole = model.recommend_all(exclude="none"), model.similar()
     monkeypatch.setattr(topk, "BLOCK_SCORES", 10)
     monkeypatch.setattr(recommender, "_ROWS_A_FRAME", 3)
-    assert len(list(model.stream_all(exclude="none"))) == 3
+    assert len(list(model.stream_all(exclude="none"))) == 5
     assert model.recommend_all(exclude="none").equals(whole[0])
     assert model.similar().equals(whole[1])
 

@@ -129,6 +129,19 @@ class Dataset:
         ends = {end: self.users.locate(self.friends[end]) for end in ("user", "friend")}
         return self.friends.with_columns(**ends).filter(pl.col("user") >= 0, pl.col("friend") >= 0)
 
+    def events_of(self, user: int) -> pl.DataFrame:
+        """Return one user's events, oldest first; none for -1."""
+        rows = self._event_rows
+        return self.events[rows.indices[rows.indptr[user] : rows.indptr[user + 1]]]
+
+    def followed(self, user: str) -> np.ndarray:
+        """Return the users with likings whom `user` follows. `user` is an id, and need have no events."""
+        if self.friends is None:
+            return np.empty(0, dtype=np.int32)
+        followers, follows = self._follows
+        [row] = followers.find([user])
+        return follows.indices[follows.indptr[row] : follows.indptr[row + 1]]  # empty for row -1
+
     @cached_property
     def item_details(self) -> pl.DataFrame:
         """A row an item, in index order: `item`, `domain` if any, and the catalogue's other columns."""
@@ -176,6 +189,22 @@ class Dataset:
         events, users, items = self.aligned(other)
         events = _oldest_first(pl.concat([self.events, events], how="diagonal"))
         return replace(self, events=events, users=users, items=items)
+
+    @cached_property
+    def _event_rows(self) -> csr_array:
+        rows = np.arange(len(self.events), dtype=np.int32)
+        return csr_array((np.ones(len(rows), dtype=bool), (self.events["user"].to_numpy(), rows)))
+
+    @cached_property
+    def _follows(self) -> tuple[Ids, csr_array]:
+        links = self.friends
+        assert links is not None
+        followers, rows = Ids.encode(links["user"])
+        friends = self.users.locate(links["friend"])
+        useful = (friends >= 0) & (self.activity[friends] > 0)
+        return followers, csr_array(
+            (useful[useful], (rows[useful], friends[useful])), (len(followers), self.n_users)
+        )
 
     @cached_property
     def _latest_domains(self) -> pl.Series:

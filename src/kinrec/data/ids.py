@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 from unicodedata import normalize
 
 import numpy as np
@@ -20,6 +20,18 @@ def as_text(value: object) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return normalize("NFC", str(value).strip())
+
+
+def listed(names: Any) -> list[Any]:
+    """Take one id, or any collection of ids, as a list."""
+    shape: tuple[int, ...] = getattr(names, "shape", ())
+    if len(shape) == 2:
+        if shape[1] != 1:
+            raise KinrecError(f"Give one column of ids, not a table of {shape[1]} columns.")
+        return list(names[:, 0] if isinstance(names, np.ndarray) else pl.DataFrame(names).to_series())
+    if hasattr(names, "to_pylist"):
+        return names.to_pylist()
+    return [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
 
 
 @dataclass(frozen=True, eq=False)

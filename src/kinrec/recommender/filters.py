@@ -1,20 +1,24 @@
 """The filters that every ranking call takes, and the items that they bar."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial, reduce
 from numbers import Real
-from typing import Any, TypedDict
+from operator import or_
+from typing import TypedDict
 
 import numpy as np
 import polars as pl
 
 from kinrec.data.dataset import Dataset
 from kinrec.data.ids import as_text
+from kinrec.data.ids import listed as listed
 from kinrec.errors import KinrecError, unknown
 from kinrec.progress import log
 from kinrec.recommender.ranker import Selection
 
 _TRUTHS = {"yes": "true", "1": "true", "no": "false", "0": "false"}
+_KEPT_MATCHES = 32
 
 
 class Filters(TypedDict, total=False):
@@ -27,42 +31,50 @@ class Filters(TypedDict, total=False):
     exclude: str | Sequence[str]
 
 
-def select(data: Dataset, filters: Filters) -> Selection:
-    for name in filters.keys() - Filters.__annotations__.keys():
-        raise unknown("option", name, Filters.__annotations__)
-    details = data.item_details
-    passes = np.ones(data.n_items, dtype=bool)
-    if "available" in details.columns:
-        passes &= details["available"].cast(pl.Boolean).fill_null(True).to_numpy()
-    if (domain := filters.get("domain")) is not None:
-        passes &= data.item_domain == _domain_index(data, as_text(domain))
-    if (allow := filters.get("allow")) is not None:
-        passes &= _named(data, listed(allow), domain)
-    if (deny := filters.get("deny")) is not None:
-        passes &= ~_named(data, listed(deny), domain)
-    if not isinstance(where := filters.get("where") or {}, Mapping):
-        raise KinrecError(
-            f"`where` maps catalogue columns to values, as in {{'brand': 'Acme'}}, not {where!r}."
+class Sieve:
+    """Turns filters into a selection. What depends on the catalogue alone is worked out once."""
+
+    def __init__(self, data: Dataset) -> None:
+        self._data, details = data, data.item_details
+        self.unavailable = np.zeros(data.n_items, dtype=bool)
+        if "available" in details.columns:
+            self.unavailable = ~details["available"].cast(pl.Boolean).fill_null(True).to_numpy()
+        self._always_barred = _indices(self.unavailable)
+        self._matching = lru_cache(_KEPT_MATCHES, typed=True)(partial(_matches, details))
+
+    def select(self, filters: Filters, *, keep_unavailable: bool = False) -> Selection:
+        for name in filters.keys() - Filters.__annotations__.keys():
+            raise unknown("option", name, Filters.__annotations__)
+        exclude = filters.get("exclude", "seen")
+        exclude = exclude if isinstance(exclude, str) else [as_text(name) for name in listed(exclude)]
+        barred = list(self._barred(filters))
+        if not barred:
+            return Selection(exclude, None if keep_unavailable else self._always_barred)
+        return Selection(
+            exclude, _indices(reduce(or_, barred if keep_unavailable else [*barred, self.unavailable]))
         )
-    for column, wanted in where.items():
-        if column not in details.columns:
-            raise unknown("catalogue column", column, details.columns)
-        passes &= _matches(details[column], listed(wanted))
-    exclude = filters.get("exclude", "seen")
-    exclude = exclude if isinstance(exclude, str) else [as_text(name) for name in listed(exclude)]
-    return Selection(exclude, None if passes.all() else np.flatnonzero(~passes))
+
+    def _barred(self, filters: Filters) -> Iterator[np.ndarray]:
+        data = self._data
+        if (domain := filters.get("domain")) is not None:
+            yield data.item_domain != _domain_index(data, as_text(domain))
+        if (allow := filters.get("allow")) is not None:
+            yield ~_named(data, listed(allow), domain)
+        if (deny := filters.get("deny")) is not None:
+            yield _named(data, listed(deny), domain)
+        if not isinstance(where := filters.get("where") or {}, Mapping):
+            raise KinrecError(
+                f"`where` maps catalogue columns to values, as in {{'brand': 'Acme'}}, not {where!r}."
+            )
+        for column, wanted in where.items():
+            values = listed(wanted)
+            if not all(isinstance(value, Hashable) for value in values):
+                raise KinrecError(f"`where` takes one or more values for '{column}', not {wanted!r}.")
+            yield ~self._matching(column, *values)
 
 
-def listed(names: Any) -> list[Any]:
-    """Take one id, or any collection of ids, as a list."""
-    shape: tuple[int, ...] = getattr(names, "shape", ())
-    if len(shape) == 2:
-        if shape[1] != 1:
-            raise KinrecError(f"Give one column of ids, not a table of {shape[1]} columns.")
-        return list(names[:, 0] if isinstance(names, np.ndarray) else pl.DataFrame(names).to_series())
-    if hasattr(names, "to_pylist"):
-        return names.to_pylist()
-    return [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
+def _indices(barred: np.ndarray) -> np.ndarray | None:
+    return np.flatnonzero(barred) if barred.any() else None
 
 
 def _domain_index(data: Dataset, name: str) -> int:
@@ -80,7 +92,9 @@ def _named(data: Dataset, names: list[object], domain: object) -> np.ndarray:
     found = data.items.find(names)
     if len(found) and (found < 0).all():
         log.warning("No item in an allow or deny list is known; the first is %r.", names[0])
-    return np.isin(np.arange(data.n_items), found)
+    named = np.zeros(data.n_items, dtype=bool)
+    named[found[found >= 0]] = True
+    return named
 
 
 def _is_number(value: object) -> bool:
@@ -88,9 +102,11 @@ def _is_number(value: object) -> bool:
     return isinstance(value, Real) or bool(re.fullmatch(r"-?\d+\.\d+", str(value)))
 
 
-def _matches(column: pl.Series, values: list[object]) -> np.ndarray:
+def _matches(details: pl.DataFrame, name: str, *values: object) -> np.ndarray:
     """Compare as numbers where either side holds them: a CSV file and a command line hold only text."""
-    wanted = pl.Series([as_text(value) for value in values], dtype=pl.String)
+    if name not in details.columns:
+        raise unknown("catalogue column", name, details.columns)
+    column, wanted = details[name], pl.Series([as_text(value) for value in values], dtype=pl.String)
     if column.dtype.is_nested():
         raise KinrecError(f"The catalogue column '{column.name}' holds lists; `where` needs single values.")
     if column.dtype == pl.Boolean or all(isinstance(value, bool) for value in values):

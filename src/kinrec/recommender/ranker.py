@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
+from itertools import compress
 
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
+from kinrec.data.dataset import Dataset
 from kinrec.errors import KinrecError, unknown
+from kinrec.recommender.fallback import friends_reasons, friends_scores
 from kinrec.scoring.fixed import FixedScorer
-from kinrec.scoring.scorer import NO_USER, Query, Scorer
+from kinrec.scoring.scorer import NO_USER, Query, Reason, Scorer
 from kinrec.scoring.topk import EXCLUDED, Top, top_k
 
 _EXCLUSIONS = ("seen", "recent", "none")
+_KEPT_HISTORIES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +35,7 @@ class Ranker:
 
     def __init__(self, scorer: Scorer) -> None:
         self.scorer, self.data = scorer, scorer.data
-        self._by_event_types: dict[frozenset[str], csr_array] = {}
+        self._history_of = lru_cache(_KEPT_HISTORIES)(partial(_history_of, self.data))
 
     def top(self, query: Query, selection: Selection, k: int, per_domain: bool = False) -> Top:
         """Return each row's list, or its list in each domain. The query is one of `topk.blocks`."""
@@ -42,50 +46,80 @@ class Ranker:
         order = np.argsort(top.rows, kind="stable")
         return Top(*(part[order] for part in top))
 
+    def similar(self, items: np.ndarray, selection: Selection, k: int) -> Top:
+        """Return the k items most like each of `items`, which `exclude` treats as a visitor's recent item."""
+        visits = Query(np.full(len(items), NO_USER), list(items[:, None]))
+        return top_k(self._filtered(self.scorer.similarity(items), visits, selection), k)
+
     def scores(self, query: Query, selection: Selection) -> np.ndarray:
         """Return (batch, items), with `EXCLUDED` wherever the selection rules an item out."""
-        scores = self._unfiltered(query)
-        if selection.barred is not None:
-            scores[:, selection.barred] = EXCLUDED
-        if (history := self.history(selection.exclude)) is not None:
-            for row in np.flatnonzero(query.users != NO_USER).tolist():
-                user = query.users[row]
-                scores[row, history.indices[history.indptr[user] : history.indptr[user + 1]]] = EXCLUDED
-        if selection.exclude != "none":
-            for row, items in enumerate(query.recent or []):
-                scores[row, items] = EXCLUDED
-        return scores
+        return self._filtered(self._unfiltered(query), query, selection)
 
-    def sources(self, query: Query) -> np.ndarray:
+    def sources(self, query: Query) -> list[str]:
         """Name what answers each row."""
-        if isinstance(self.scorer, FixedScorer):
-            return np.full(len(query), "popular")
-        known = np.where(self.scorer.knows_users(query.users) | (query.recent_counts == 0), "model", "recent")
-        return np.where(self.scorer.knows(query), known, "popular")
+        sources = ["popular"] * len(query)
+        if not isinstance(self.scorer, FixedScorer):
+            known = self.scorer.knows(query).tolist()
+            learnt = (self.scorer.knows_users(query.users) | (query.recent_counts == 0)).tolist()
+            for row in compress(range(len(query)), known):
+                sources[row] = "model" if learnt[row] else "recent"
+        for row, _ in _befriended(query):
+            sources[row] = "friends"
+        return sources
+
+    def reasons(self, query: Query, item: int) -> list[Reason]:
+        """Say what led to `item` for a query of one row, whatever answers it."""
+        for _, friends in _befriended(query):
+            return friends_reasons(self.scorer, friends, item)
+        return (self.scorer if self.scorer.knows(query)[0] else self._popular).reasons(query, item)
 
     def history(self, exclude: str | Sequence[str]) -> csr_array | None:
         """Return (users, items), the part of each user's past that `exclude` leaves out."""
         if isinstance(exclude, str) and exclude in _EXCLUSIONS:
             return self.data.seen if exclude == "seen" else None
-        types = frozenset([exclude] if isinstance(exclude, str) else exclude)
-        if types not in self._by_event_types:
-            for name in types.difference(self.data.event_types):
-                if name in _EXCLUSIONS:
-                    raise KinrecError(f"Give exclude='{name}' alone: a list holds only event types.")
-                raise unknown("value of exclude", name, [*_EXCLUSIONS, *self.data.event_types])
-            events = self.data.events.filter(pl.col("event").is_in(list(types)) if types else False)
-            self._by_event_types[types] = self.data.matrix(events)
-        return self._by_event_types[types]
+        return self._history_of(frozenset([exclude] if isinstance(exclude, str) else exclude))
+
+    def _filtered(self, scores: np.ndarray, query: Query, selection: Selection) -> np.ndarray:
+        if selection.barred is not None:
+            scores[:, selection.barred] = EXCLUDED
+        if (history := self.history(selection.exclude)) is not None:
+            for row, user in enumerate(query.users.tolist()):
+                if user != NO_USER:
+                    scores[row, history.indices[history.indptr[user] : history.indptr[user + 1]]] = EXCLUDED
+        if selection.exclude != "none":
+            for row, items in enumerate(query.recent or []):
+                scores[row, items] = EXCLUDED
+        return scores
 
     def _unfiltered(self, query: Query) -> np.ndarray:
         known = self.scorer.knows(query)
         if known.all():
-            return self.scorer.scores(query)
-        scores = FixedScorer(self.data, self.data.popularity).scores(query)
-        if known.any():
-            scores[known] = self.scorer.scores(query[np.flatnonzero(known)])
+            scores = self.scorer.scores(query)
+        else:
+            scores = self._popular.scores(query)
+            if known.any():
+                scores[known] = self.scorer.scores(query[np.flatnonzero(known)])
+        for row, friends in _befriended(query):
+            scores[row] = friends_scores(self.scorer, friends)
         return scores
+
+    @cached_property
+    def _popular(self) -> FixedScorer:
+        return FixedScorer(self.data, self.data.popularity.astype(np.float32))
 
     @cached_property
     def _items_by_domain(self) -> list[np.ndarray]:
         return [np.flatnonzero(self.data.item_domain == domain) for domain in range(len(self.data.domains))]
+
+
+def _befriended(query: Query) -> list[tuple[int, np.ndarray]]:
+    """Return the rows that their friends answer for, with those friends."""
+    return [(row, friends) for row, friends in enumerate(query.friends or []) if len(friends)]
+
+
+def _history_of(data: Dataset, types: frozenset[str]) -> csr_array:
+    for name in types.difference(data.event_types):
+        if name in _EXCLUSIONS:
+            raise KinrecError(f"Give exclude='{name}' alone: a list holds only event types.")
+        raise unknown("value of exclude", name, [*_EXCLUSIONS, *data.event_types])
+    return data.matrix(data.events.filter(pl.col("event").is_in(list(types)) if types else False))

@@ -1,8 +1,9 @@
 """A fitted model that speaks the user's own ids."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal, Unpack
@@ -11,20 +12,24 @@ import numpy as np
 import polars as pl
 
 from kinrec.data.dataset import Dataset
-from kinrec.data.ids import as_text
+from kinrec.data.ids import listed
 from kinrec.errors import KinrecError, unknown
 from kinrec.models.registry import spec_text
 from kinrec.progress import log, track
 from kinrec.recommender import model_file
-from kinrec.recommender.filters import Filters, listed, select
+from kinrec.recommender.candidates import ordered, unknown_candidates
+from kinrec.recommender.filters import Filters, Sieve
 from kinrec.recommender.groups import groups_frame, user_groups_frame
+from kinrec.recommender.people import People, Person, find, persons, query_of
 from kinrec.recommender.ranker import Ranker
 from kinrec.recommender.reasons import reasons_frame
+from kinrec.recommender.results import Answer, Results
 from kinrec.scoring.groups import GroupScorer
-from kinrec.scoring.scorer import NO_USER, Query, Scorer
-from kinrec.scoring.topk import EXCLUDED, Top, blocks, top_k
+from kinrec.scoring.scorer import Query, Scorer
+from kinrec.scoring.topk import Top, blocks
 
 _ROWS_A_FRAME = 200_000
+_SCORES_A_FRAME = 200_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,7 +72,17 @@ class Recommender:
         `recent` lists the items just touched, oldest first; for several users it maps each to a list.
         `per_domain` gives k items in each domain.
         """
-        return pl.concat(self._lists(*self._query(users, recent), k, per_domain, filters))
+        lister = self._lister(k, per_domain, filters)
+        people = self._find(users, recent)
+        return self._user_frame(people, lister(people.query))
+
+    def answer(
+        self, people: Sequence[Person], k: int = 10, *, per_domain: bool = False, **filters: Unpack[Filters]
+    ) -> list[Answer]:
+        """Return `recommend`'s lists as plain Python, for any mix of users and visitors."""
+        lister = self._lister(k, per_domain, filters, tracked=False)
+        _, query, skipped = find(self.scorer, people)
+        return self._results.answers(self.ranker.sources(query), skipped, lister(query))
 
     def recommend_all(
         self, k: int = 10, *, per_domain: bool = False, **filters: Unpack[Filters]
@@ -76,30 +91,56 @@ class Recommender:
         return pl.concat(self.stream_all(k, per_domain=per_domain, **filters))
 
     def stream_all(
-        self, k: int = 10, *, per_domain: bool = False, **filters: Unpack[Filters]
+        self, k: int = 10, *, per_domain: bool = False, users: slice = slice(None), **filters: Unpack[Filters]
     ) -> Iterator[pl.DataFrame]:
-        """Yield `recommend_all` in parts of bounded size."""
-        return self._lists(
-            self.data.users.labels, Query(np.arange(self.data.n_users)), k, per_domain, filters
+        """Yield `recommend_all` in bounded parts. `users` is a range of positions in `data.users`."""
+        lister = self._lister(k, per_domain, filters, tracked=False)
+        everyone = range(self.data.n_users)[users]
+        longest = min(k * (len(self.data.domains) if per_domain else 1), self.data.n_items)
+        size = max(1, min(_ROWS_A_FRAME // longest, _SCORES_A_FRAME // self.data.n_items))
+
+        def part(start: int) -> pl.DataFrame:
+            indices = np.array(everyone[start : start + size], dtype=np.int64)
+            query = query_of(self.scorer, indices, self.data.users.keys[indices].to_list())
+            labels = self.data.users.labels[indices]
+            return self._results.user_frame(labels, self.ranker.sources(query), lister(query))
+
+        return map(part, _tracked(range(0, len(everyone) or 1, size), "Ranking", least=2))
+
+    def rank(self, user: Any, items: Any, *, recent: Any = None, **filters: Unpack[Filters]) -> pl.DataFrame:
+        """Return each of `items` once, best first, for a user or with None for a visitor.
+
+        Unavailable items and then unknown ones come last, with no score. Only a filter leaves one out.
+        """
+        people, names = self._find_one(user, recent), listed(items)
+        selection = self._sieve.select({"exclude": "none", **filters}, keep_unavailable=True)
+        found = self.data.items.find(names)
+        [scores] = self.ranker.scores(people.query, selection)
+        known = self._user_frame(people, ordered(scores, found[found >= 0], self._sieve.unavailable))
+        known = known.with_columns(pl.col("score").fill_nan(None))
+        strangers = unknown_candidates(list(compress(names, found < 0)), filters)
+        if strangers.is_empty():
+            return known
+        last = pl.DataFrame({"item": self.data.items.labelled(strangers)}).with_columns(
+            user=pl.lit(self._labels(people)).first(),
+            rank=pl.int_range(pl.len()) + len(known) + 1,
+            source=pl.lit(*self.ranker.sources(people.query)),
         )
+        return pl.concat([known, last], how="diagonal_relaxed")
 
     def similar(self, items: Any = None, k: int = 10, **filters: Unpack[Filters]) -> pl.DataFrame:
         """Return the k items most like each of `items`, or like every item if none is named."""
         check_k(k)
         queries = np.arange(self.data.n_items) if items is None else self._known_items(listed(items))
-        barred = select(self.data, filters).barred
-        tops = []
-        for block in self._tracked(list(blocks(len(queries), self.data.n_items)), "Finding similar items"):
-            scores = self.scorer.similarity(queries[block])
-            scores[np.arange(len(scores)), queries[block]] = EXCLUDED
-            if barred is not None:
-                scores[:, barred] = EXCLUDED
-            tops.append(top_k(scores, k).shifted(block.start))
-        top = Top.joined(tops)
-        asked = {"query": self.data.items.labels.gather(queries[top.rows])}
+        selection = self._sieve.select(filters)
+        top = Top.joined(
+            self.ranker.similar(queries[block], selection, k).shifted(block.start)
+            for block in _tracked(list(blocks(len(queries), self.data.n_items)), "Finding similar items")
+        )
+        asked = {"query": self.data.items.labels[queries[top.rows]]}
         if self.data.items.scoped:
-            asked["query_domain"] = self.data.item_details["domain"].gather(queries[top.rows])
-        return self._frame(asked, top)
+            asked["query_domain"] = self.data.item_details["domain"][queries[top.rows]]
+        return self._results.frame(asked, top)
 
     def explain(self, user: Any, item: Any, *, recent: Any = None, k: int = 10) -> pl.DataFrame:
         """Return up to k things of each kind that led to `item` for `user`, the weightiest first.
@@ -107,10 +148,16 @@ class Recommender:
         `measure` says whether a weight is an exact share of the score, an attention weight, or a likeness.
         """
         check_k(k)
-        _, query = self._query(None if user is None else [user], recent)
-        index = int(self._known_items([item])[0])
-        reasons = self.scorer.reasons(query, index) if self.scorer.knows(query)[0] else []
-        return reasons_frame(self.data, reasons, k)
+        query, [index] = self._find_one(user, recent).query, self._known_items([item]).tolist()
+        return reasons_frame(self.data, self.ranker.reasons(query, index), k)
+
+    def history(self, user: Any, k: int | None = None) -> pl.DataFrame:
+        """Return the user's events, or their last k, newest first. An unknown user has none."""
+        if k is not None:
+            check_k(k)
+        events = self.data.events_of(*self.data.users.find([user])).reverse()[:k]
+        shown = self._results.items[events["item"]]
+        return shown.hstack(events.drop("user", *shown.columns, strict=False).get_columns())
 
     def embeddings(self, side: Literal["user", "item"] = "item") -> pl.DataFrame:
         """Return each id with its vector. A score is the inner product of a user's and an item's."""
@@ -118,7 +165,7 @@ class Recommender:
             raise unknown("side", side, ["user", "item"])
         if (vectors := self.scorer.vectors(side)) is None:
             raise KinrecError(f"A {self.name} model has no {side} vectors. Fit sgcf for those.")
-        ids = self._item_columns if side == "item" else self.data.users.labels.to_frame("user")
+        ids = self._results.items if side == "item" else self.data.users.labels.to_frame("user")
         return ids.with_columns(vector=pl.Series(vectors))
 
     def groups(self, user: Any = None, k: int = 5) -> pl.DataFrame:
@@ -134,35 +181,17 @@ class Recommender:
             Path(path), self.scorer, {"name": self.name, "settings": self.settings, "seed": self.seed}
         )
 
-    def _query(self, users: Any, recent: Any) -> tuple[pl.Series, Query]:
-        """Return the `user` column's values, and the same people in indices."""
-        if users is None and isinstance(recent, Mapping):
-            users = list(recent)
-        if users is None and recent is None:
-            raise KinrecError("Name a user, or give a visitor's items as `recent`.")
-        names = [None] if users is None else [as_text(name) for name in listed(users)]
-        indices = np.array([NO_USER]) if users is None else self.data.users.find(names)
-        labels = self.data.users.labelled(pl.Series(names, dtype=pl.String))
-        if recent is None:
-            return labels, Query(indices)
-        if isinstance(recent, Mapping):
-            by_user = {as_text(user): items for user, items in recent.items()}
-            for stranger in by_user.keys() - set(names):
-                raise KinrecError(
-                    f"`recent` has items for '{stranger}', who is not among the users asked for."
-                )
-            baskets = [listed(by_user.get(name or "", [])) for name in names]
-        elif len(names) == 1:
-            baskets = [listed(recent)]
-        else:
-            raise KinrecError("Recent items belong to one user. For several, map each user to their items.")
-        found = [self.data.items.find(basket) for basket in baskets]
-        skipped = [
-            name for pair in zip(baskets, found, strict=True) for name, i in zip(*pair, strict=True) if i < 0
-        ]
-        if skipped:
+    def _find(self, users: Any, recent: Any) -> People:
+        people = find(self.scorer, persons(users, recent))
+        if skipped := [name for names in people.skipped.values() for name in names]:
             log.warning("Skipped %d unknown recent item(s), such as %r.", len(skipped), skipped[0])
-        return labels, Query(indices, [items[items >= 0] for items in found])
+        return people
+
+    def _find_one(self, user: Any, recent: Any) -> People:
+        people = self._find(user, recent)
+        if len(people.names) != 1:
+            raise KinrecError(f"This takes one user at a time, not {len(people.names)}.")
+        return people
 
     def _known_items(self, names: list[Any]) -> np.ndarray:
         indices = self.data.items.find(names)
@@ -170,41 +199,39 @@ class Recommender:
             raise KinrecError(f"Item '{names[int(indices.argmin())]}' has no events in this model's data.")
         return indices
 
-    def _lists(
-        self, labels: pl.Series, query: Query, k: int, per_domain: bool, filters: Filters
-    ) -> Iterator[pl.DataFrame]:
+    def _lister(
+        self, k: int, per_domain: bool, filters: Filters, tracked: bool = True
+    ) -> Callable[[Query], Top]:
+        """Check a request, and return what makes its lists for a query of any size."""
         check_k(k)
-        selection = select(self.data, filters)
+        selection = self._sieve.select(filters)
         if per_domain and not self.data.domains:
             raise KinrecError("Lists per domain need events with a domain column.")
-        sources = pl.Series(self.ranker.sources(query), dtype=pl.String)
-        tops: list[Top] = []
-        waiting = 0
-        for block in self._tracked(list(blocks(len(query), self.data.n_items)), "Ranking"):
-            if waiting >= _ROWS_A_FRAME:
-                yield self._user_frame(labels, sources, Top.joined(tops))
-                tops, waiting = [], 0
-            tops.append(self.ranker.top(query[block], selection, k, per_domain).shifted(block.start))
-            waiting += len(tops[-1].rows)
-        yield self._user_frame(labels, sources, Top.joined(tops))
 
-    def _user_frame(self, labels: pl.Series, sources: pl.Series, top: Top) -> pl.DataFrame:
-        # Indexing skips the query engine that `gather` goes through, which would double a live call's time.
-        return self._frame({"user": labels[top.rows]}, top, source=sources[top.rows])
+        def lists(query: Query) -> Top:
+            work = list(blocks(len(query), self.data.n_items))
+            if len(work) == 1:
+                return self.ranker.top(query, selection, k, per_domain)
+            return Top.joined(
+                self.ranker.top(query[block], selection, k, per_domain).shifted(block.start)
+                for block in (_tracked(work, "Ranking") if tracked else work)
+            )
 
-    def _frame(self, asked: dict[str, pl.Series], top: Top, **after_score: pl.Series) -> pl.DataFrame:
-        item, *details = self._item_columns[top.items].get_columns()
-        ranked = {"rank": top.ranks, "item": item, "score": top.scores}
-        return pl.DataFrame(asked | ranked | after_score | {column.name: column for column in details})
+        return lists
+
+    def _labels(self, people: People) -> pl.Series:
+        return self.data.users.labelled(pl.Series(people.names, dtype=pl.String))
+
+    def _user_frame(self, people: People, top: Top) -> pl.DataFrame:
+        return self._results.user_frame(self._labels(people), self.ranker.sources(people.query), top)
 
     @cached_property
-    def _item_columns(self) -> pl.DataFrame:
-        details = self.data.item_details
-        return details.select(name for name in ("item", "domain", "title") if name in details.columns)
+    def _sieve(self) -> Sieve:
+        return Sieve(self.data)
 
-    @staticmethod
-    def _tracked(work: list[slice], description: str) -> Iterable[slice]:
-        return track(work, description) if len(work) > 10 else work
+    @cached_property
+    def _results(self) -> Results:
+        return Results(self.data)
 
 
 def load(path: str | Path) -> Recommender:
@@ -216,3 +243,7 @@ def load(path: str | Path) -> Recommender:
 def check_k(k: object) -> None:
     if not isinstance(k, Integral) or int(k) < 1:
         raise KinrecError(f"k is the length of a list, so a whole number from 1 up, not {k!r}.")
+
+
+def _tracked(work: Sequence[Any], description: str, least: int = 11) -> Iterable[Any]:
+    return track(work, description) if len(work) >= least else work

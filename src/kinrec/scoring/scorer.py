@@ -10,8 +10,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from kinrec.data.dataset import Dataset
+from kinrec.errors import KinrecError
 
 NO_USER = -1
+NEW = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,15 +26,20 @@ class Query:
     """For each row, the items just touched, oldest first. A row's may be empty."""
     until: np.ndarray | None = None
     """(batch,) in µs: only what ended before then may be looked at. None is now."""
+    friends: Sequence[np.ndarray] | None = None
+    """For each row, the users that it follows. Only the fallback reads it, for rows that no scorer knows."""
 
     def __len__(self) -> int:
         return len(self.users)
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Query":
-        recent = self.recent
-        if recent is not None:
-            recent = recent[rows] if isinstance(rows, slice) else [recent[row] for row in rows]
-        return Query(self.users[rows], recent, None if self.until is None else self.until[rows])
+        def picked(lists: Sequence[np.ndarray] | None) -> Sequence[np.ndarray] | None:
+            if lists is None:
+                return None
+            return lists[rows] if isinstance(rows, slice) else [lists[row] for row in rows]
+
+        until = None if self.until is None else self.until[rows]
+        return Query(self.users[rows], picked(self.recent), until, picked(self.friends))
 
     @cached_property
     def recent_counts(self) -> np.ndarray:
@@ -50,12 +57,67 @@ class Query:
         return matrix
 
 
+@dataclass(frozen=True, eq=False)
+class Change:
+    """The step from one data set to the next: events, friends or a catalogue added, or users forgotten.
+
+    Any index may move. A user or an item left with no events is gone.
+    """
+
+    before: Dataset
+    data: Dataset
+    users: np.ndarray
+    """For each user of `data`, their index in `before`, or `NEW`."""
+    items: np.ndarray
+
+    @classmethod
+    def between(cls, before: Dataset, data: Dataset) -> Self:
+        return cls(before, data, before.users.locate(data.users.keys), before.items.locate(data.items.keys))
+
+    def by_user(self, rows: np.ndarray) -> np.ndarray:
+        """Move an array with a row for each user to the new indices. New users get zeros."""
+        return _carried(rows, self.users)
+
+    def by_item(self, rows: np.ndarray) -> np.ndarray:
+        return _carried(rows, self.items)
+
+    @cached_property
+    def user_moves(self) -> csr_array:
+        """(users now, users before), one where they are the same. Products with it move sparse matrices."""
+        return _moves(self.users, self.before.n_users)
+
+    @cached_property
+    def item_moves(self) -> csr_array:
+        return _moves(self.items, self.before.n_items)
+
+    @cached_property
+    def likings(self) -> csr_array:
+        """(users, items) of `data`: 1 for a liking gained, −1 for one that a user who stays took back."""
+        return self.data.liked - self.user_moves @ self.before.liked @ self.item_moves.T
+
+    @cached_property
+    def changed_users(self) -> np.ndarray:
+        """The users of `data` who gained or lost a liking."""
+        return np.flatnonzero(np.diff(self.likings.indptr))
+
+
+def _carried(rows: np.ndarray, origins: np.ndarray) -> np.ndarray:
+    carried = rows[origins]
+    carried[origins == NEW] = 0
+    return carried
+
+
+def _moves(origins: np.ndarray, n_before: int) -> csr_array:
+    kept = np.flatnonzero(origins != NEW).astype(np.int32)
+    return csr_array((np.ones(len(kept), dtype=np.float32), (kept, origins[kept])), (len(origins), n_before))
+
+
 class Reason(NamedTuple):
     """One thing that led to a recommendation."""
 
-    kind: Literal["item", "friend", "self", "group", "domain"]
+    kind: Literal["item", "friend", "self", "group", "domain", "popularity"]
     subject: int
-    """The index of that item, user, group or domain."""
+    """The index of that item, user, group or domain; -1 where there is none."""
     weight: float
     measure: Literal["share", "attention", "likeness"]
     """An exact part of the score, a network's attention weight, or only a resemblance."""
@@ -109,6 +171,13 @@ class Scorer(ABC):
     def vectors(self, side: Literal["user", "item"]) -> np.ndarray | None:
         """Return a vector for each user or item, whose inner products are the scores, if there are any."""
         return None
+
+    def updated(self, change: Change) -> Self:
+        """Return a scorer of `change.data`, without training. It keeps nothing of a user who is gone."""
+        raise KinrecError(
+            f"{type(self).__name__} cannot take in events or forget users. "
+            "Give it an `updated(change)` method, or fit the model again."
+        )
 
     def replaying(self, log: Dataset) -> Self:
         """Return a scorer that learns nothing from `log` but may look into it, up to each query's `until`.
