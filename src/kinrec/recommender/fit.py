@@ -30,16 +30,25 @@ def fit(
     `target` is the event type to choose them for, such as "buy". Every type is learnt from.
     """
     settings = parse(model)
-    run = Run(seed, device)
-    events: Dataset = read(data, **read_options)
-    if target is not None:
-        target = events.event_type(target)
-    run = replace(run, valid=None if valid is None else read_like(valid, events), target=target)
-    if not events.liked.nnz:
-        raise KinrecError("No user likes any item: every rating or total weight is too low to learn from.")
+    events, run = prepare(data, valid, target, seed, device, **read_options)
     _check_memory(settings, events)
     settings = settings.resolved(events, run)
     return Recommender(settings.fit(events, run), settings.name, settings.model_dump(mode="json"), int(seed))
+
+
+def prepare(
+    data: Any, valid: Any, target: str | None, seed: int, device: str, **read_options: Any
+) -> tuple[Dataset, Run]:
+    """Read and check all that a fit is given beside its settings."""
+    run = Run(seed, device)
+    events: Dataset = read(data, **read_options)
+    if not events.liked.nnz:
+        raise KinrecError("No user likes any item: every rating or total weight is too low to learn from.")
+    return events, replace(
+        run,
+        valid=None if valid is None else read_like(valid, events),
+        target=None if target is None else events.event_type(target),
+    )
 
 
 def _check_memory(settings: Model, data: Dataset) -> None:
