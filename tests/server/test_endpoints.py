@@ -10,6 +10,7 @@ import kinrec
 from kinrec.server import limits
 
 CASES = Path(__file__).parents[1] / "cases"
+RELEASED = Path(__file__).parents[1] / "recommender" / "released"
 ANN, BEN = "shopper-0001", "shopper-0002"
 
 
@@ -66,6 +67,17 @@ def test_rank_similar_and_explain_give_what_python_gives(shop, shop_model):
     explained = shop.get("/explain", params={"user": ANN, "item": best, "recent": recent}).json()
     assert explained["reasons"] == shop_model.explain(ANN, best, recent=recent).to_dicts() != []
     assert explained["skipped"] == ["gone"]
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("*.kinrec")), ids=lambda path: path.stem)
+def test_every_kind_of_saved_model_is_served(serve, path):
+    client, model = serve(path), kinrec.load(path)
+    user, item = model.data.users.name(1), model.data.items.name(1)
+    asked = {"user": user, "recent": [item]}
+    listed = model.recommend(user, recent=[item])
+    assert rows(client.post("/recommend", json=asked)) == listed.to_dicts()
+    explained = client.get("/explain", params=asked | {"item": listed["item"][0]})
+    assert rows(explained, "reasons") == model.explain(user, listed["item"][0], recent=[item]).to_dicts()
 
 
 def test_blank_parameters_are_unfilled_but_a_blank_allow_list_is_empty(shop):

@@ -9,6 +9,7 @@ from typing import Any, get_type_hints
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import FileResponse, PlainTextResponse
+from fastapi.routing import APIRoute
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.requests import ClientDisconnect
@@ -72,6 +73,13 @@ def create_app(path: str | Path, token: str | None = None) -> FastAPI:
     return app
 
 
+class _SelfParsing(APIRoute):
+    """Hands the request straight to the endpoint, which leaves FastAPI nothing to resolve or to check."""
+
+    def get_route_handler(self) -> Callable[..., Any]:
+        return self.endpoint
+
+
 def _add_questions(app: FastAPI, watched: WatchedModel, endpoints: Endpoints) -> None:
     def add(method: str, path: str, endpoint: Callable[..., Awaitable[Json]], answer: type) -> None:
         question = get_type_hints(endpoint)["asked"]
@@ -80,10 +88,11 @@ def _add_questions(app: FastAPI, watched: WatchedModel, endpoints: Endpoints) ->
             asked = await parse(request, question)
             return await endpoint(watched.model, asked)
 
-        app.add_api_route(
+        app.router.add_api_route(
             path,
             respond,
             methods=[method],
+            route_class_override=_SelfParsing,
             name=endpoint.__name__,
             operation_id=f"{method.lower()}_{path[1:]}",
             description=getdoc(endpoint),

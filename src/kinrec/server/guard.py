@@ -1,6 +1,7 @@
 """What every request passes first: who may ask, how large a body may be, and what a browser may do."""
 
 import re
+from functools import lru_cache
 from hmac import compare_digest
 from ipaddress import ip_address
 
@@ -79,6 +80,7 @@ class Guard:
         return None
 
 
+@lru_cache(16)
 def _is_local(address: str) -> bool:
     parts = _ADDRESS.fullmatch(address)
     return parts is not None and is_loopback(parts[1] or parts[2] or "")

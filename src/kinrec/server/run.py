@@ -37,12 +37,17 @@ def run(path: Path, host: str, port: int, token: str | None) -> None:
 
 def _listening(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
     except OSError as error:
         cause = str(error.strerror or error).partition(" (while")[0]
         raise KinrecError(
             f"Cannot listen on {host} port {port}: {cause}. Give another --port or --host."
         ) from error
+    # Else an answer's body may wait 40 ms for its head to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener
 
 
 @contextmanager

@@ -14,6 +14,7 @@ const SOURCES = {
 
 let model; // as /health describes it
 let turn = 0; // answers that come back for an earlier turn are dropped
+let personShown;
 let last = { asked: null, ranks: new Map(), moves: new Map() };
 const seen = new Map(); // the items met so far by name, for their titles
 
@@ -73,7 +74,15 @@ function drawControls({ recent, domain, exclude, user }) {
   byId("repeats").checked = exclude === "recent";
   byId("repeats").parentElement.hidden = user === null;
   const tab = (name) =>
-    h("button", { ariaPressed: String(name === domain), onclick: () => go({ domain: name, item: null }) }, name ?? "All");
+    h(
+      "button",
+      {
+        ariaLabel: name ?? "All domains",
+        ariaPressed: String(name === domain),
+        onclick: () => go({ domain: name, item: null }),
+      },
+      name ?? "All",
+    );
   fill(byId("domains"), model.domains.length > 1 && [null, ...model.domains].map(tab));
 }
 
@@ -98,6 +107,15 @@ function drawHistory(user, { items, total, friends }) {
     !total && note("The model has no events of this user."),
     h("ol.rows", {}, items.map((row) => itemRow(row, { below: h("span.note", {}, facts(row)) }))),
   );
+}
+
+/** A column that has not changed is left alone, so it keeps its scroll position. */
+function drawPerson(user, person) {
+  const showing = JSON.stringify([user, model.loaded]);
+  if (showing === personShown) return;
+  personShown = showing;
+  if (user === null) drawVisitor(person);
+  else drawHistory(user, person);
 }
 
 /** Say how each item's rank differs from that in the same person's list before the visit last changed. */
@@ -182,11 +200,18 @@ async function draw() {
   document.querySelector("main").hidden = false;
   byId("about").textContent = `${model.name} · ${count(model.users, "user")} · ${count(model.items, "item")}`;
   warn(health.problem ?? (skipped.length ? `Skipped, as the model does not know them: ${skipped.join(", ")}` : ""));
+  const focused = document.activeElement.ariaLabel;
   drawControls(now);
-  if (user === null) drawVisitor(person);
-  else drawHistory(user, person);
+  drawPerson(user, person);
   drawList(items, reasons, now, chosen);
   drawDetail(chosen, detail);
+  refocus(focused);
+}
+
+/** Redrawing takes the focus from a button. Hand it to the new one of that name, for those on a keyboard. */
+function refocus(name) {
+  if (!name || document.activeElement !== document.body) return;
+  [...document.querySelectorAll("button")].find((button) => button.ariaLabel === name)?.focus({ preventScroll: true });
 }
 
 function warn(...text) {

@@ -4,10 +4,11 @@ import { bar, figure, h, label, note } from "./parts.js";
 
 const KINDS = {
   item: { heading: "Their own items", name: label },
-  friend: { heading: "Friends", name: (reason) => `friend ${reason.id}` },
+  friend: { heading: "Friends", name: (reason) => (reason.id === null ? "friends' tastes" : `friend ${reason.id}`) },
   self: { heading: "Their own taste", name: () => "own taste" },
   group: { heading: "Groups", name: (reason) => (reason.id === null ? "no group" : `group ${reason.id}`) },
   domain: { heading: "Domains", name: (reason) => reason.id ?? "all domains" },
+  popularity: { heading: "Everyone", name: () => "popularity" },
 };
 const MEASURES = { share: "exact share of the score", attention: "attention weight", likeness: "likeness only" };
 
