@@ -67,7 +67,7 @@ def compare(
             data = with_shuffled_friends(train, seed) if name == SHUFFLED else train
             report = kinrec.evaluate(data, spec, valid=valid, test=test, task="next-item", k=20, seed=seed)
             print(name, seed, report.results[0]["metrics"], flush=True)
-            runs.append(report.per_user)
+            runs.append(report.per_user.filter(model=spec))
         hits, users = np.array([run["recall@20"] for run in runs]), runs[0]["user"].to_numpy()
         first = hits if first is None else first
         yield {

@@ -17,8 +17,12 @@ VARIANTS = {
 def figures(name: str, train: kinrec.Dataset, test: kinrec.Dataset, spec: str, seed: int) -> pl.DataFrame:
     """Return a row a domain."""
     report = kinrec.evaluate(train, spec, test=test, k=20, known_items=True, seed=seed)
-    rare = report.slices.filter(slice="rare-items").select("domain", pl.col("auc").alias("rare-item auc"))
-    return report.table.join(rare, on="domain", how="left").with_columns(model=pl.lit(name))
+    rare = report.slices.filter(model=spec, slice="rare-items").select(
+        "domain", pl.col("auc").alias("rare-item auc")
+    )
+    return (
+        report.table.filter(model=spec).join(rare, on="domain", how="left").with_columns(model=pl.lit(name))
+    )
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ CURVE = [1, 2, 3, 5, 10, 15, 20]
 
 def by_fold(data: kinrec.Dataset, name: str, spec: str) -> pl.DataFrame:
     """Return a row for each fold, metric and n. The seed is fixed, so all models meet the same folds."""
-    users = kinrec.evaluate(data, spec, split="folds", k=CURVE).per_user
+    users = kinrec.evaluate(data, spec, split="folds", k=CURVE).per_user.filter(model=spec)
     return pl.concat(
         users.group_by("fold", maintain_order=True)
         .agg(value=pl.col(f"{metric}@{n}").mean())

@@ -31,6 +31,8 @@ def test_worked_example():
     expected = {"recall@2": 2, "mrr@2": 1.5, "ndcg@2": 1 + second, "ndcg": 1 + second + fourth}
     assert report.results[0]["metrics"] == pytest.approx(
         {name: total / 4 for name, total in expected.items()}
+        # The lists are a c, c d, and a b.
+        | {"coverage@2": 1, "popularity@2": (4 + 2 + 2 + 1 + 4 + 3) / 4 / 6}
     )
     assert report.per_user["user"].to_list() == ["ann", "ann", "ann", "newcomer"]
     counts = {
@@ -41,6 +43,22 @@ def test_worked_example():
         "events_on_new_items_scored_as_misses": 1,
     }
     assert counts.items() <= report.protocol.items()
+
+
+def test_slices_and_intervals_count_users_and_not_targets():
+    [result] = evaluate("popular").results
+    sizes = {name: (part["users"], part["targets"]) for name, part in result["slices"].items()}
+    assert sizes == {"rare-items": (1, 3), "activity-1-4": (1, 3), "new-items": (1, 1), "new-users": (1, 1)}
+    assert result["slices"]["activity-1-4"]["metrics"]["recall@2"] == pytest.approx(2 / 3)
+    assert result["slices"]["activity-1-4"]["intervals"]["recall@2"] is None
+
+
+def test_a_target_type_asks_for_the_items_that_the_session_goes_on_to_buy():
+    train = TRAIN.with_columns(event=pl.lit("buy"))
+    test = visits(("ann", 100, "badd")).with_columns(event=pl.Series(["view", "view", "view", "buy"]))
+    report = evaluate("popular", test, train, target="buy")
+    assert report.per_user["mrr@2"].to_list() == [0.5]
+    assert report.protocol["events_of_other_types"] == 1
 
 
 def test_known_items_leaves_new_ones_out():
@@ -70,7 +88,8 @@ def test_ranks_are_those_that_recommend_gives(checkerboard):
     model = kinrec.fit(train, "markov")
     lists = [model.recommend("u1", k=40, recent=items[:n], exclude="recent") for n in (1, 2, 3)]
     ranks = [ranked.filter(item=item)["rank"].item() for ranked, item in zip(lists, items[1:], strict=True)]
-    assert evaluate("markov", test, train, k=40).per_user["mrr@40"].to_list() == [1 / rank for rank in ranks]
+    rows = evaluate("markov", test, train, k=40).per_user.filter(model="markov")
+    assert rows["mrr@40"].to_list() == [1 / rank for rank in ranks]
 
 
 @pytest.mark.parametrize(("began", "recall"), [(97, 1), (98, 0), (200, 0)])

@@ -23,17 +23,30 @@ def test_worked_example():
     assert report.slices["slice", "users", "targets", "recall@2", "auc"].rows() == [
         ("rare-items", 2, 2, 0.5, 0),
         ("new-to-domain", 2, 3, 0.75, 0.75),
+        ("activity-1-4", 3, 4, pytest.approx(2.5 / 3), 0.5),
+        ("new-users", 4, 7, 0.625, 0.625),
     ]
 
 
 def test_without_domains_nobody_is_new_to_one():
     report = kinrec.evaluate(TRAIN.drop("domain"), "popular", test=TEST.drop("domain"))
-    assert report.slices["domain", "slice"].rows() == [(None, "rare-items")]
+    assert report.slices["slice"].to_list() == ["rare-items", "activity-1-4", "new-users"]
 
 
 def test_counts_are_summed_over_folds(checkerboard):
     report = kinrec.evaluate(checkerboard.head(60 * 4), "popular", split="folds")
-    assert report.slices["targets"].item() <= report.protocol["targets"] < 2 * report.slices["targets"].item()
+    by_activity = report.slices.filter(pl.col("slice").str.starts_with("activity"))
+    assert by_activity["targets"].sum() == report.protocol["targets"]
+
+
+def test_a_new_user_gets_the_list_of_the_friends_made_by_then():
+    train = TRAIN.with_columns(time=pl.datetime(2024, 1, 1))
+    friends = pl.DataFrame({"user": ["v", "w"], "friend": "a"}).with_columns(
+        time=pl.datetime(pl.Series([2023, 2025]), 1, 1)
+    )
+    test = events("a:f1 v:b1 w:b1").drop("domain")
+    report = kinrec.evaluate(train.drop("domain"), "popular", test=test, friends=friends, k=1)
+    assert report.slices.filter(slice="new-users")["recall@1"].item() == 0.5
 
 
 def test_the_command_line_shows_them(cli):
@@ -43,4 +56,4 @@ def test_the_command_line_shows_them(cli):
     [result] = json.loads(cli(*command, "--json").stdout)["results"]
     assert result["slices"]["new-to-domain"]["metrics"]["auc"] == 0.75
     table = pl.read_csv(cli(*command, "--slices").stdout.encode())
-    assert table["slice", "recall@2"].rows() == [("rare-items", 0.5), ("new-to-domain", 0.75)]
+    assert table["slice", "recall@2"].rows()[:2] == [("rare-items", 0.5), ("new-to-domain", 0.75)]

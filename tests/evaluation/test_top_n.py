@@ -3,6 +3,7 @@ import pytest
 
 import kinrec
 from kinrec.data.shop import make_shop
+from kinrec.scoring.fixed import FixedScorer
 
 
 def events(text, **columns):
@@ -33,6 +34,27 @@ def test_worked_example_and_what_could_not_be_scored():
     assert expected.items() <= report.protocol.items()
 
 
+def test_a_target_type_is_judged_on_while_every_type_is_learnt_from():
+    runs = []
+
+    class Watched(kinrec.Model):
+        name = "watched"
+
+        def fit(self, data, run):
+            runs.append((len(data.events), run.target))
+            return FixedScorer(data, data.popularity)
+
+    train = TRAIN.with_columns(event=pl.Series(["buy"] + ["view"] * 5))
+    report = kinrec.evaluate(
+        train, Watched(), test=events("a:y a:z b:z", event=["view", "buy", "view"]), target="buy", k=2
+    )
+    assert runs == [(6, "buy")]
+    assert report.per_user.filter(model="watched")["user", "mrr@2"].rows() == [("a", 0.5)]
+    assert report.protocol["events_of_other_types"] == 2
+    with pytest.raises(kinrec.KinrecError, match="Add an event column"):
+        kinrec.evaluate(train, "popular", test=TEST, target="buy")
+
+
 def test_known_items_leaves_new_ones_out():
     report = kinrec.evaluate(TRAIN, "popular", test=TEST, k=2, known_items=True)
     assert report.per_user["user", "recall@2"].rows() == [("a", 1), ("b", 1)]
@@ -53,8 +75,8 @@ def test_a_reported_figure_is_what_recommend_gives():
     found = targets.unique(["user", "item"]).join(lists, on=["user", "item"], how="left")
     recall = found.group_by("domain", "user").agg(pl.col("rank").is_not_null().mean())
     expected = recall.group_by("domain").agg(pl.col("rank").mean()).sort("domain")
-    assert report.table["domain"].to_list() == ["kitchen", "outdoors", "studio"]
-    assert report.table["recall@5"].to_list() == pytest.approx(expected["rank"].to_list())
+    assert report.table["domain"].to_list() == ["kitchen", "outdoors", "studio"] * 2
+    assert report.table["recall@5"].to_list()[:3] == pytest.approx(expected["rank"].to_list())
 
 
 def test_held_out_events_change_nothing_that_is_fitted(checkerboard):
@@ -90,6 +112,11 @@ def test_five_folds_are_averaged(checkerboard):
         ({"test": TEST, "split": "last"}, "not both"),
         ({"valid": TEST}, "goes with a test set"),
         ({"test": TRAIN}, "No held-out event can be scored"),
+        ({"metric": "ndgc@10"}, "Did you mean 'ndcg@10'"),
+        ({"target": "buy"}, "no types"),
+        ({"without": "friends"}, "no friends to do without"),
+        ({"without": "times"}, "--time-col"),
+        ({"without": "time"}, "Did you mean 'times'"),
         ({"split": "flods"}, "Did you mean 'folds'"),
     ],
 )

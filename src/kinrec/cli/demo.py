@@ -7,6 +7,7 @@ from typer import Option
 
 import kinrec
 from kinrec.cli.command import say
+from kinrec.cli.comparing import show_standings
 from kinrec.errors import KinrecError
 from kinrec.models.registry import DEFAULT_MODEL
 
@@ -31,10 +32,9 @@ def demo(
     for line in describe(data):
         say(line)
 
-    report = kinrec.evaluate(data, ["popular", "bpr", DEFAULT_MODEL], k=10)
-    _heading(f"Models compared by department, on {report.protocol['held_out']}:")
-    table = report.table.select("domain", "model", "recall@10", "ndcg@10").sort("domain", maintain_order=True)
-    write([table], None)
+    report = kinrec.evaluate(data, [DEFAULT_MODEL, "sgcf", "bpr"])
+    _heading(f"Models compared on {report.protocol['held_out']}:")
+    show_standings(report)
 
     model = kinrec.fit(data)
     shopper = shop.events["user"][-1]
@@ -47,7 +47,9 @@ def demo(
     for name, frame in (shop._asdict() | {"report": report.table}).items():
         write([frame], output / f"shop-{name}.csv")
     model.save(output / "shop.kinrec")
-    _heading(f"The shop's tables, the report and the model are in {output}. Try:")
+    report.save_html(output / "shop-report.html")
+    _heading(f"Open {output / 'shop-report.html'} in a browser for the comparison, with charts.")
+    say(f"The shop's tables and the model are in {output} too. Try:")
     say(f"  kinrec recommend {output / 'shop.kinrec'} --recent pro-grinder --recent pro-dripper")
 
 

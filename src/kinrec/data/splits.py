@@ -1,6 +1,6 @@
 """Ways to hold events out of training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -75,6 +75,21 @@ def split_sessions(data: Dataset, method: str, seed: int = 0) -> list[Split]:
                 _cut(data, folds == n, f"{FOLDS} random folds of the sessions {cut}") for n in range(FOLDS)
             ]
     raise unknown("split", method, METHODS)
+
+
+def with_friends_so_far(data: Dataset) -> Dataset:
+    """Leave out the friendships that were made after the last event."""
+    if data.friends is None or "time" not in data.friends.columns or not data.has("time"):
+        return data
+    later = pl.col("time") > pl.lit(data.events["time"]).max()
+    return replace(data, friends=data.friends.filter(~later.fill_null(False)))
+
+
+def in_own_ids(data: Dataset, events: pl.DataFrame) -> pl.DataFrame:
+    """Return some of the events of `data` with the user's ids in the place of indices."""
+    return events.with_columns(
+        user=data.users.labels.gather(events["user"]), item=data.items.labels.gather(events["item"])
+    )
 
 
 def _by_time(data: Dataset) -> Split:

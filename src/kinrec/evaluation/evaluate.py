@@ -1,35 +1,30 @@
-"""Fit models on one part of the events and score them on the rest."""
+"""Fit models on one part of the events, score them on the rest, and compare them."""
 
-import time
 from collections import Counter
-from collections.abc import Sequence
-from pkgutil import resolve_name
-from statistics import fmean
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from typing import Any
 
 import polars as pl
 
 from kinrec.data import splits
 from kinrec.data.dataset import Dataset
+from kinrec.data.ids import listed
 from kinrec.data.read import read, read_like
-from kinrec.errors import KinrecError, unknown
-from kinrec.evaluation import slices
-from kinrec.evaluation.report import Report
-from kinrec.evaluation.top_n import Scores
+from kinrec.data.summary import describe
+from kinrec.errors import KinrecError
+from kinrec.evaluation.ablation import check_part, variant_name
+from kinrec.evaluation.comparison import ablations
+from kinrec.evaluation.jobs import Job, Outcome, fit_and_score, run_all
+from kinrec.evaluation.lists import score_lists
+from kinrec.evaluation.report import Exhibits, Report
+from kinrec.evaluation.results import over_folds, results
+from kinrec.evaluation.scores import Judge
+from kinrec.evaluation.tasks import cut, cut_offs, judge_of
+from kinrec.evaluation.top_n import TopN
 from kinrec.models.base import Model, Run
+from kinrec.models.popular import Popular
 from kinrec.models.registry import DEFAULT_MODEL, parse
-from kinrec.progress import log
-from kinrec.recommender.filters import listed
-from kinrec.recommender.fit import fit
-from kinrec.recommender.recommender import check_k
-
-_TASKS = {"top-n": "kinrec.evaluation.top_n:TopN", "next-item": "kinrec.evaluation.next_item:NextItem"}
-
-
-class _Trial(NamedTuple):
-    scores: Scores
-    seconds: float
-    settings: dict[str, Any]
 
 
 def evaluate(
@@ -40,52 +35,93 @@ def evaluate(
     valid: Any = None,
     split: str | None = None,
     task: str = "top-n",
+    target: str | None = None,
     k: int | Sequence[int] = (10, 20),
+    metric: str | None = None,
     known_items: bool = False,
+    lists: Mapping[str, Any] | None = None,
+    without: str | Sequence[str] = (),
     seed: int = 0,
     device: str = "auto",
+    executor: Executor | None = None,
     **read_options: Any,
 ) -> Report:
-    """Score each model on `test`, or on events held out of `data` by `split`.
+    """Score each model, and popularity, on `test` or on events held out of `data` by `split`.
 
     `split` is "time" (the default where there are times), "last", "random" or "folds".
+    `target` is the event type to be judged on. `metric` decides which model is best: NDCG at the first `k`.
     With `known_items`, items absent from training are left out instead of counting as misses.
+    `lists` maps a name to another system's table of user, item, and rank or score.
+    `without` ("friends", "times", "domains" or "other-domains") fits each model again, to see if it helps.
+    `executor` runs the fits, with the same results.
     """
     specs = [models] if isinstance(models, Model) else listed(models)
     named = {spec if isinstance(spec, str) else parse(spec).spec: parse(spec) for spec in specs}
-    if not named or not listed(k):
-        raise KinrecError("Give at least one model and one k.")
-    for cut_off in listed(k):
-        check_k(cut_off)
-    ks = sorted({int(cut_off) for cut_off in listed(k)})
-    if task not in _TASKS:
-        raise unknown("task", task, _TASKS)
-    run = Run(seed, device)
-    method, parts = _splits(read(data, **read_options), test, valid, split, seed, task)
+    lists = _checked_lists(lists, task, split)
+    if not named and not lists:
+        raise KinrecError("Give at least one model.")
+    (ks, metric), run = cut_offs(k, metric, task), Run(seed, device)
+    if lists and metric == "auc":
+        raise KinrecError("AUC needs a score for every item, which lists lack. Decide by another metric.")
+    events = read(data, **read_options)
+    target = None if target is None else events.event_type(target)
+    for part in listed(without):
+        check_part(part, events, task)
+    variants = {variant_name(name, part): (name, part) for name in named for part in listed(without)}
+    baseline = next((name for name, settings in named.items() if type(settings) is Popular), Popular.name)
+    fits = {name: (settings, None) for name, settings in named.items()}
+    fits = fits | {variant: (named[name], part) for variant, (name, part) in variants.items()}
+    fits.setdefault(baseline, (Popular(), None))
+    for name in lists.keys() & fits.keys():
+        raise KinrecError(f"'{name}' names a model in this comparison. Call the lists something else.")
 
-    counts: Counter[str] = Counter()
-    trials: dict[str, list[_Trial]] = {name: [] for name in named}
-    for part in parts:
-        judge = resolve_name(_TASKS[task])(part, ks, known_items)
-        counts.update({"train_events": len(part.train.events)} | judge.counts)
-        for name, settings in named.items():
-            log.info("Fitting %s.", name)
-            started = time.perf_counter()
-            model = fit(part.train, settings, valid=part.valid, seed=run.seed, device=run.device)
-            seconds = time.perf_counter() - started
-            trials[name].append(_Trial(judge.score(model), seconds, model.settings))
+    method, parts = _splits(events, test, valid, split, seed, task)
+    judges = [judge_of(task)(part, ks, known_items, target) for part in parts]
+    # Lists come first, so that a fault in a file costs no fitting.
+    found = _list_outcomes(lists, judges[0]) | {name: [] for name in fits}
+    jobs = [Job(name, *fit, judge, run) for judge in judges for name, fit in fits.items()]
+    for job, outcome in zip(jobs, run_all(fit_and_score, jobs, executor), strict=True):
+        found[job.name].append(outcome)
+    outcomes = {name: found[name] for name in [*named, *lists, *variants, baseline]}
 
-    protocol = {"task": task, "split": method, "held_out": parts[0].description, "k": ks}
-    per_user = pl.concat(
-        trial.scores.rows.select(pl.lit(name).alias("model"), pl.lit(fold).alias("fold"), pl.all())
-        for name in named
-        for fold, trial in enumerate(trials[name], 1)
-    )
+    protocol = {"task": task, "split": method, "held_out": parts[0].description, "k": ks, "metric": metric}
+    protocol |= {"target": target, "known_items": known_items, "seed": int(seed)} | _counts(judges)
+    rows = {name: over_folds(fold.scores.rows for fold in folds) for name, folds in outcomes.items()}
+    by_domain = results(outcomes, metric, by_domain=True)
     return Report(
-        protocol | {"known_items": known_items, "seed": int(seed)} | dict(counts),
-        [result for name in named for result in _results(name, trials[name])],
-        per_user,
+        protocol,
+        by_domain,
+        pl.concat(
+            (own.select(pl.lit(name).alias("model"), pl.all()) for name, own in rows.items()), how="diagonal"
+        ),
+        by_domain if by_domain[0]["domain"] is None else results(outcomes, metric, by_domain=False),
+        ablations(rows, variants, metric) if variants else [],
+        baseline,
+        Exhibits.of(outcomes, describe(events), judges[0].cases),
     )
+
+
+def _checked_lists(lists: Mapping[str, Any] | None, task: str, method: str | None) -> dict[str, Any]:
+    if lists is None:
+        return {}
+    if not isinstance(lists, Mapping):
+        raise KinrecError('Give each system\'s lists a name: lists={"theirs": "lists.csv"}.')
+    if lists and task == "next-item":
+        raise KinrecError(
+            "Lists hold one ranking a user, and next-item needs one an event. Use the task top-n."
+        )
+    if lists and method == "folds":
+        raise KinrecError(
+            "Lists come from one training set, and folds have five. "
+            "Use another split, or one fold as the test set."
+        )
+    return {str(name): source for name, source in lists.items()}
+
+
+def _list_outcomes(lists: dict[str, Any], judge: Judge) -> dict[str, list[Outcome]]:
+    if not isinstance(judge, TopN):
+        return {}
+    return {name: [score_lists(name, source, judge)] for name, source in lists.items()}
 
 
 def _splits(
@@ -96,30 +132,15 @@ def _splits(
             raise KinrecError(
                 "A validation set goes with a test set. Give both, or let a split make the test set."
             )
-        method = method or splits.default_method(data)
-        cut = splits.split_sessions if task == "next-item" else splits.split
-        return method, cut(data, method, seed)
+        return method or splits.default_method(data), cut(data, method, task, seed)
     if method is not None:
         raise KinrecError("Give a test set or a split, not both.")
     checks = None if valid is None else read_like(valid, data)
     return "given", [splits.Split(data, read_like(test, data), checks, "the given test set")]
 
 
-def _results(name: str, trials: list[_Trial]) -> list[dict[str, Any]]:
-    """Average within each fold and domain, then over the folds."""
-    by_domain: dict[str | None, list[dict[str, float]]] = {}
-    for rows, overall, _ in (trial.scores for trial in trials):
-        for (domain,), group in rows.group_by("domain", maintain_order=True):
-            means = group.drop("user", "domain").mean().row(0, named=True)
-            by_domain.setdefault(domain, []).append(means | overall.get(domain, {}))
-    return [
-        {
-            "model": name,
-            "domain": domain,
-            "fit_seconds": round(fmean(trial.seconds for trial in trials), 3),
-            "metrics": {metric: fmean(fold[metric] for fold in folds) for metric in folds[0]},
-            "slices": slices.summary((part for trial in trials for part in trial.scores.slices), domain),
-            "settings": trials[0].settings,
-        }
-        for domain, folds in by_domain.items()
-    ]
+def _counts(judges: Sequence[Judge]) -> dict[str, int]:
+    counts: Counter[str] = Counter()
+    for judge in judges:
+        counts.update({"train_events": len(judge.split.train.events)} | judge.counts)
+    return dict(counts)

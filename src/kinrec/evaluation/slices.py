@@ -1,9 +1,6 @@
 """The parts of a test set on which models are also scored apart."""
 
-from collections.abc import Iterable
-from statistics import fmean
-from typing import Any, NamedTuple
-
+import numpy as np
 import polars as pl
 
 from kinrec.data.dataset import Dataset
@@ -11,43 +8,38 @@ from kinrec.data.dataset import Dataset
 RARE = 5
 """The most test events that a rare item has, as in the HeroGRAPH paper."""
 
+_ACTIVITY = {
+    "activity-1-4": (1, 4),
+    "activity-5-19": (5, 19),
+    "activity-20-99": (20, 99),
+    "activity-100+": (100, np.inf),
+}
+DOMAIN_PREFIX = "domain:"
 
-class SliceScores(NamedTuple):
-    """The same lists, judged on the slice's targets alone."""
-
-    domain: str | None
-    name: str
-    users: int
-    targets: int
-    metrics: dict[str, float]
+LABELS = {
+    "new-users": "New users",
+    **{name: f"Users with {name.removeprefix('activity-').replace('-', '–')} items" for name in _ACTIVITY},
+    "new-to-domain": "Users new to the domain",
+    "rare-items": "Rare items",
+    "new-items": "New items",
+}
 
 
 def slices(targets: pl.DataFrame, train: Dataset, test_items: pl.Series) -> dict[str, pl.Series]:
-    """Say which of `targets` (`user`, `item`, `domain`) are in each slice.
+    """Say which of `targets` (`user`, `item`, perhaps `domain`) are in each slice that has any.
 
-    `test_items` holds the item of every test event, in the same indices.
+    `test_items` holds the item of every test event, in the same indices. New users are in their slice alone.
     """
     common = test_items.value_counts().filter(pl.col("count") > RARE)["item"]
     members = {"rare-items": ~targets["item"].is_in(common.implode())}
-    if train.domains:
+    if train.domains and "domain" in targets.columns:
         domain = train.item_details["domain"].gather(train.events["item"])
         visited = train.events.select("user", domain=domain, visited=True).unique()
         joined = targets.join(visited, on=["user", "domain"], how="left", maintain_order="left")
         members["new-to-domain"] = joined["visited"].is_null() & joined["domain"].is_not_null()
-    return members
-
-
-def summary(scores: Iterable[SliceScores], domain: str | None) -> dict[str, dict[str, Any]]:
-    """Return one domain's slices by name. Over several folds, counts are sums and metrics are means."""
-    by_name: dict[str, list[SliceScores]] = {}
-    for fold in scores:
-        if fold.domain == domain:
-            by_name.setdefault(fold.name, []).append(fold)
-    return {
-        name: {
-            "users": sum(fold.users for fold in folds),
-            "targets": sum(fold.targets for fold in folds),
-            "metrics": {metric: fmean(fold.metrics[metric] for fold in folds) for metric in folds[0].metrics},
-        }
-        for name, folds in by_name.items()
-    }
+    known = targets["user"] < train.n_users
+    activity = pl.Series(np.diff(train.seen.indptr).take(targets["user"].to_numpy(), mode="clip"))
+    members |= {name: activity.is_between(*bounds) for name, bounds in _ACTIVITY.items()}
+    members["new-items"] = targets["item"] >= train.n_items
+    members = {name: member & known for name, member in members.items()} | {"new-users": ~known}
+    return {name: member for name, member in members.items() if member.any()}

@@ -174,7 +174,8 @@ def _session_targets(
     if events.is_empty():
         raise KinrecError(
             "No held-out event can be scored: each opens its session, repeats an item in it, or is not a "
-            f"liking{_or_other_type(target)}. Set a longer session_gap or session_period, or try another split."
+            f"liking{_or_other_type(target)}. Set a longer session_gap or session_period, "
+            "or try another split."
         )
     if not known_items:
         counts["events_on_new_items_scored_as_misses"] = events.select(new_item.sum()).item()

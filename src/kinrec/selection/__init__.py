@@ -1,0 +1,1 @@
+"""`auto` and `tune`, which choose by evaluating."""
