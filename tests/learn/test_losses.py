@@ -14,7 +14,7 @@ def test_softmax_with_every_item_drawn_is_its_formula():
     nodes = torch.randn(9, 3, requires_grad=True)
     users, items = nodes.split([4, 5])
     loss = SoftmaxLoss(csr_array(LIKED), CPU, negatives=5, contrast=20)
-    ours = loss(users, items) + 0.3 * loss.penalty(nodes)
+    ours = loss(nodes) + 0.3 * loss.penalty(nodes)
 
     odds = (users @ items.T).exp()
     norms = users.square().sum(dim=1, keepdim=True) + items.square().sum(dim=1)
@@ -28,7 +28,7 @@ def test_bpr_worked_values():
     users, items = torch.tensor([[1.0, 2.0]]), torch.tensor([[1.0, 1.0], [0.0, 1.0]])
     triples = Triples(torch.tensor([0]), torch.tensor([0]), torch.tensor([1]))
     torch.testing.assert_close(bpr_loss(users, items, triples), -torch.tensor(3.0 - 2.0).sigmoid().log())
-    assert bpr_penalty(users, items, triples) == (5 + 2 + 1) / 2
+    assert bpr_penalty(torch.cat([users, items]), 1, triples) == (5 + 2 + 1) / 2
 
 
 def test_a_liked_item_is_never_pushed_down_and_negatives_keep_to_the_group():

@@ -87,10 +87,10 @@ def test_an_item_competes_only_within_its_domain_and_every_step_holds_all_domain
     with seeded(0, "cpu") as device:
         loss, users = make(pairs, device), torch.randn(5, 3, requires_grad=True)
         items = torch.randn(4, 3, requires_grad=True)
-        loss(users * torch.tensor(pairs.domains == 0)[:, None], items).backward()
+        loss(torch.cat([users * torch.tensor(pairs.domains == 0)[:, None], items])).backward()
         assert items.grad.any(dim=1).tolist() == (DOMAINS == 0).tolist()
         items.grad = None
-        loss(users, items).backward()
+        loss(torch.cat([users, items])).backward()
     assert items.grad.any(dim=1).all()
     assert loss.shares[:5].sum() == pytest.approx(1)
 

@@ -8,6 +8,9 @@ from scipy.sparse import csr_array
 from torch import Tensor
 from torch.nn.functional import softplus
 
+from kinrec.learn.share import split
+from kinrec.learn.tables import weighted_squares
+
 _REDRAWS = 3
 
 
@@ -51,19 +54,21 @@ class TripleSampler:
 
 def bpr_loss(user_vectors: Tensor, item_vectors: Tensor, triples: Triples) -> Tensor:
     """Return the mean of −ln σ(u·i − u·j)."""
-    users, liked, others = gather(user_vectors, item_vectors, triples)
-    return softplus((users * (others - liked)).sum(dim=1)).mean()
+    batch, columns = split()
+    own = batch.of(len(triples.users))
+    users, liked, others = gather(user_vectors, item_vectors, Triples(*(side[own] for side in triples)))
+    margins = columns.summed((users * (others - liked)).sum(dim=1))
+    return softplus(margins).sum() / (len(triples.users) / batch.workers)
 
 
-def bpr_penalty(user_table: Tensor, item_table: Tensor, triples: Triples) -> Tensor:
-    """Return the mean of (‖u‖² + ‖i‖² + ‖j‖²) / 2 over the triples' own rows."""
-    users = torch.bincount(triples.users, minlength=len(user_table))
-    items = torch.bincount(torch.cat([triples.liked, triples.others]), minlength=len(item_table))
-    total = users.float() @ user_table.square().sum(dim=1) + items.float() @ item_table.square().sum(dim=1)
-    return total / (2 * len(triples.users))
+def bpr_penalty(table: Tensor, n_users: int, triples: Triples) -> Tensor:
+    """Return the mean of (‖u‖² + ‖i‖² + ‖j‖²) / 2 over the triples' rows of `table`: users, then items."""
+    rows = torch.cat([triples.users, n_users + triples.liked, n_users + triples.others])
+    return weighted_squares(table, torch.bincount(rows, minlength=len(table)).float()) / len(triples.users)
 
 
 def gather(user_vectors: Tensor, item_vectors: Tensor, triples: Triples) -> tuple[Tensor, Tensor, Tensor]:
     # Unlike x[index], index_select has a backward pass that is repeatable on a CPU.
-    liked, others = item_vectors.index_select(0, torch.cat([triples.liked, triples.others])).chunk(2)
+    items = item_vectors.index_select(0, torch.cat([triples.liked, triples.others]))
+    liked, others = items.split([len(triples.liked)] * 2)
     return user_vectors.index_select(0, triples.users), liked, others

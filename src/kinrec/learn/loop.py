@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from kinrec.errors import KinrecError
+from kinrec.learn.share import split
 from kinrec.progress import Step, announce, track
 
 Schedule = Callable[[int], float]
@@ -23,7 +24,12 @@ def seeded(seed: int, device: str) -> Iterator[torch.device]:
         if chosen.type == "cuda":
             with torch.cuda.device(chosen):
                 torch.cuda.manual_seed(seed)
-        yield chosen
+        try:
+            yield chosen
+        except torch.OutOfMemoryError as error:
+            raise KinrecError(
+                f"The device '{chosen}' ran out of memory. Choose smaller settings, or the device cpu."
+            ) from error
 
 
 def hold_then_decay(steps: int) -> Schedule:
@@ -40,26 +46,40 @@ def train(
     schedule: Schedule | None = None,
     weight_decay: float = 0.0,
     rate_factors: dict[nn.Parameter, float] | None = None,
+    periods: dict[nn.Parameter, int] | None = None,
     description: str = "Training",
 ) -> None:
     """Take an AdamW step for each of `losses`, `steps` at most, and leave `network` in eval mode.
 
     `losses` is a generator, so it can validate between steps and stop early by returning.
+    A table in `periods` has sparse gradients, and takes their sum once in so many steps: Adam passes over
+    every row, which is too dear for a table that grows with the data.
     """
     schedule = schedule or hold_then_decay(steps)
-    factors = rate_factors or {}
-    groups = [{"params": [p], "factor": factors.get(p, 1.0)} for p in network.parameters() if p.requires_grad]
-    optimizer = torch.optim.AdamW(groups, weight_decay=weight_decay, fused=True)
+    factors, periods = rate_factors or {}, periods or {}
+    parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    groups = [{"params": [p], "weight_decay": weight_decay * periods.get(p, 1)} for p in parameters]
+    optimizer = torch.optim.AdamW(groups, fused=True)
+    sums = {table: torch.zeros_like(table) for table in periods}
     network.train()
     for step, loss in track(zip(range(steps), losses, strict=False), description, steps):
         if not math.isfinite(value := loss.item()):
             raise _diverged(step, rate)
         announce(Step(description, step, steps, value))
         loss.backward()
-        for group in optimizer.param_groups:
-            group["lr"] = rate * group["factor"] * schedule(step)
+        due = {table for table, period in periods.items() if (step + 1) % period == 0}
+        for table, total in sums.items():
+            if table.grad is not None:
+                total += table.grad
+            table.grad = total if table in due else None
+        for parameter, group in zip(parameters, optimizer.param_groups, strict=True):
+            if parameter.grad is not None:
+                split().batch.averaged(parameter.grad)
+            group["lr"] = rate * factors.get(parameter, 1.0) * schedule(step)
         optimizer.step()
         optimizer.zero_grad()
+        for table in due:
+            sums[table].zero_()
     if not all(parameter.detach().square().sum().isfinite() for parameter in network.parameters()):
         raise _diverged(steps, rate)
     network.eval()

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from kinrec.learn.loop import train
+from kinrec.learn.share import split
 
 STEPS = 100
 _NEGATIVES_A_PAIR = 5
@@ -28,16 +29,18 @@ def skip_gram(
     noise = torch.from_numpy(counts**0.75)
     attraction, weights = (table.to(device) for table in _pair_weights(walks.shape[1], window))
     batches = np.array_split(walks, min(STEPS, len(walks))) if len(walks) else []
+    share = split().batch
 
     def losses() -> Iterator[Tensor]:
         for batch in batches:
             nodes = torch.from_numpy(batch)
             negatives = torch.multinomial(noise, len(nodes) * _SHARED_NEGATIVES, replacement=True)
             others = torch.cat([nodes, negatives.view(len(nodes), -1)], dim=1)
-            logits = _rows(centres, nodes) @ _rows(contexts, others).mT
+            own = share.of(len(nodes))
+            logits = _rows(centres, nodes[own]) @ _rows(contexts, others[own]).mT
             # Only the loss's gradient matters, and writing it out spares a logarithm for every pair.
             slopes = logits.detach().sigmoid().mul_(weights).sub_(attraction)
-            yield logits.flatten() @ slopes.flatten()
+            yield logits.flatten() @ slopes.flatten() * share.workers
 
     train(nn.ParameterList([centres, contexts]), losses(), len(batches), rate, description="Skip-gram")
     return centres.detach()
@@ -56,4 +59,4 @@ def _pair_weights(length: int, window: int) -> tuple[Tensor, Tensor]:
 
 
 def _rows(table: Tensor, nodes: Tensor) -> Tensor:
-    return table.index_select(0, nodes.flatten().to(table.device, torch.int64)).view(*nodes.shape, -1)
+    return table.index_select(0, nodes.flatten().to(table.device, torch.int64)).unflatten(0, nodes.shape)

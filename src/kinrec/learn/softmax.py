@@ -10,7 +10,9 @@ from torch import Tensor
 from torch.nn.functional import pad, softplus
 
 from kinrec.graph.adjacency import normalized
+from kinrec.learn.share import split
 from kinrec.learn.sparse import SparseGraph
+from kinrec.learn.tables import chunks, new_table, weighted_squares
 
 _USERS_A_BLOCK = 256
 
@@ -21,6 +23,8 @@ class SoftmaxLoss:
     The mean over the items j is estimated once a user, from `negatives` items that a block of users
     shares. A step then costs one dot product a liking, so a hundred full steps do the work of
     thousands of small batches. A user's likings together weigh their number to the `activity_power`.
+
+    Wherever it takes `nodes`, they are the users' vectors and then the items'.
     """
 
     def __init__(
@@ -33,48 +37,79 @@ class SoftmaxLoss:
     ) -> None:
         weights = normalized(liked, rows=1 - activity_power, columns=0)
         weights /= weights.sum(dtype=np.float64)
-        self.likings = SparseGraph(weights, device)
         shares = np.concatenate([weights.sum(axis=1), weights.sum(axis=0)])
         self.node_shares = torch.tensor(shares, dtype=torch.float32, device=device)
-        n_users, n_items = liked.shape
+        self.n_users, self.n_items = n_users, n_items = liked.shape
         self.negatives = min(negatives, n_items)
         self.log_scale = math.log(contrast / self.negatives)
         # Enough blocks that every item is drawn in every step, if the users allow it.
         self.blocks = min(n_users, max(-(-n_users // _USERS_A_BLOCK), -(-n_items // self.negatives)))
+        self.block_size = -(-n_users // self.blocks)
+        batch = split().batch
+        self.own_blocks = batch.of(-(-n_users // self.block_size))
+        self.own_users = self._users_in(self.own_blocks, n_users)
+        self.likings = SparseGraph(weights[self.own_users] * batch.workers, device)
 
-    def __call__(self, users: Tensor, items: Tensor) -> Tensor:
-        dim = users.shape[1]
-        blocks = pad(users, (0, 0, 0, -len(users) % self.blocks)).view(self.blocks, -1, dim)
-        others = items.index_select(0, self._draw(len(items))).view(self.blocks, self.negatives, dim)
-        rivals = torch.bmm(blocks, others.transpose(1, 2)).logsumexp(dim=2).flatten() + self.log_scale
-        margins = rivals.index_select(0, self.likings.rows) - self.likings.edge_dots(users, items)
-        return self.likings.weights @ softplus(margins)
+    def __call__(self, nodes: Tensor) -> Tensor:
+        return _KnownGradient.apply(nodes, *self._with_gradient(nodes.detach()))
 
     def penalty(self, nodes: Tensor) -> Tensor:
-        """Return the same weighted mean of (‖u‖² + ‖i‖²) / 2. `nodes` holds the users, then the items."""
+        """Return the same weighted mean of (‖u‖² + ‖i‖²) / 2."""
         return weighted_squares(nodes, self.node_shares)
 
-    def _draw(self, n_items: int) -> Tensor:
-        """Draw in whole shuffles, which is less noisy than drawing with replacement."""
+    def _with_gradient(self, nodes: Tensor) -> tuple[Tensor, Tensor]:
+        """Work out the gradient beside the loss, a few blocks at a time, so that no logits are kept."""
+        likings, columns, drawn = self.likings, split().columns, self._draw()[self.own_blocks]
+        gradient, loss = new_table(nodes).zero_(), nodes.new_zeros(())
+        users, items = nodes[self.own_users], nodes[self.n_users :]
+        for_users, for_items = gradient[self.own_users], gradient[self.n_users :]
+        dots = columns.summed(likings.dots(users, items))
+        slopes = torch.empty_like(dots)
+        for chunk in chunks(len(drawn), self.block_size * self.negatives, nodes.device):
+            rows = self._users_in(chunk, len(users))
+            edges, owners = likings.edges_of(rows)
+            blocks = _in_blocks(users[rows], self.block_size)
+            others = _in_blocks(items.index_select(0, drawn[chunk].flatten()), self.negatives)
+
+            logits = columns.summed(blocks @ others.mT)
+            peaks = logits.amax(dim=2, keepdim=True)
+            odds = logits.sub_(peaks).exp_()
+            totals = odds.sum(dim=2, keepdim=True)
+            rivals = (totals.log() + peaks).flatten() + self.log_scale
+            margins = rivals.index_select(0, owners) - dots[edges]
+            loss += likings.weights[edges] @ softplus(margins)
+
+            slopes[edges] = likings.weights[edges] * margins.sigmoid()
+            for_rivals = torch.zeros_like(rivals).index_add_(0, owners, slopes[edges])
+            for_logits = odds.mul_(for_rivals.view_as(totals) / totals)
+            for_users[rows] = (for_logits @ others).flatten(0, 1)[: rows.stop - rows.start]
+            for_items.index_add_(0, drawn[chunk].flatten(), (for_logits.mT @ blocks).flatten(0, 1))
+        likings.multiply(slopes.neg_(), items, onto=for_users)
+        likings.multiply_transposed(slopes, users, onto=for_items)
+        return loss, gradient
+
+    def _users_in(self, blocks: slice, n_users: int) -> slice:
+        return slice(blocks.start * self.block_size, min(blocks.stop * self.block_size, n_users))
+
+    def _draw(self) -> Tensor:
+        """Return (blocks, negatives), from whole shuffles, which is less noisy than with replacement."""
         wanted = self.blocks * self.negatives
-        shuffles = torch.rand(-(-wanted // n_items), n_items, device=self.likings.device).argsort(dim=1)
-        return shuffles.flatten()[:wanted]
+        shuffles = torch.rand(-(-wanted // self.n_items), self.n_items, device=self.likings.device)
+        return shuffles.argsort(dim=1).flatten()[:wanted].view(self.blocks, -1)
 
 
-def weighted_squares(table: Tensor, weights: Tensor) -> Tensor:
-    """Return Σ w·‖row‖² / 2."""
-    return _WeightedSquares.apply(table, weights)
+def _in_blocks(rows: Tensor, size: int) -> Tensor:
+    """Return (blocks, size, dim), filling the last block with zeros."""
+    missing = -len(rows) % size
+    return (pad(rows, (0, 0, 0, missing)) if missing else rows).unflatten(0, (-1, size))
 
 
-class _WeightedSquares(torch.autograd.Function):
-    """Makes one pass over the table in each direction where autograd makes several."""
-
+class _KnownGradient(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, table: Tensor, weights: Tensor) -> Tensor:
-        ctx.save_for_backward(table, weights)
-        return weights @ torch.linalg.vector_norm(table, dim=1).square() / 2
+    def forward(ctx: Any, nodes: Tensor, loss: Tensor, gradient: Tensor) -> Tensor:
+        ctx.save_for_backward(gradient)
+        return loss.clone()
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        table, weights = ctx.saved_tensors
-        return table * (gradients[0] * weights)[:, None], None
+        return ctx.saved_tensors[0].mul_(gradients[0]), None, None

@@ -10,6 +10,8 @@ from scipy.sparse import csr_array
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
+from kinrec.learn.tables import chunks, new_table
+
 
 class SparseGraph:
     """A fixed CSR matrix on a device. Edges are numbered in CSR order."""
@@ -37,15 +39,20 @@ class SparseGraph:
         """Each edge's row."""
         return torch.repeat_interleave(self.starts.diff())
 
-    def multiply(self, weights: Tensor, dense: Tensor) -> Tensor:
-        """`product` without gradients."""
-        return _sum_rows(self.starts, self.columns, weights, dense)
+    def edges_of(self, rows: slice) -> tuple[slice, Tensor]:
+        """Return the edges of a run of rows, and each one's place in that run."""
+        edges = slice(int(self.starts[rows.start]), int(self.starts[rows.stop]))
+        return edges, self.rows[edges] - rows.start
 
-    def multiply_transposed(self, weights: Tensor, dense: Tensor) -> Tensor:
-        """Aᵀ·dense without gradients."""
+    def multiply(self, weights: Tensor, dense: Tensor, onto: Tensor | None = None) -> Tensor:
+        """`product` without gradients. It is added in place to `onto`, if that is given."""
+        return _sum_rows(self.starts, self.columns, weights, dense, onto)
+
+    def multiply_transposed(self, weights: Tensor, dense: Tensor, onto: Tensor | None = None) -> Tensor:
+        """The same for Aᵀ·dense."""
         starts, columns, order, own_weights = self._transposed
         weights = own_weights if weights is self.weights else weights.index_select(0, order)
-        return _sum_rows(starts, columns, weights, dense)
+        return _sum_rows(starts, columns, weights, dense, onto)
 
     def dots(self, left: Tensor, right: Tensor) -> Tensor:
         """`edge_dots` without gradients."""
@@ -72,16 +79,24 @@ class SparseGraph:
             )
 
 
-def _sum_rows(starts: Tensor, columns: Tensor, weights: Tensor, dense: Tensor) -> Tensor:
-    # embedding_bag is a CSR product by another name, and twice as fast as torch.sparse on a CPU.
-    return embedding_bag(
-        columns,
-        dense.detach().contiguous(),
-        starts,
-        mode="sum",
-        per_sample_weights=weights.detach(),
-        include_last_offset=True,
-    )
+def _sum_rows(starts: Tensor, columns: Tensor, weights: Tensor, dense: Tensor, onto: Tensor | None) -> Tensor:
+    weights, dense = weights.detach(), dense.detach().contiguous()
+    sums = new_table(dense, len(starts) - 1) if onto is None else onto
+    keep = Tensor.copy_ if onto is None else Tensor.add_
+    for rows in chunks(len(sums), dense.shape[1], dense.device):
+        bounds = starts[rows.start : rows.stop + 1]
+        edges = slice(int(bounds[0]), int(bounds[-1]))
+        # embedding_bag is a CSR product by another name, and twice as fast as torch.sparse on a CPU.
+        part = embedding_bag(
+            columns[edges],
+            dense,
+            bounds - edges.start,
+            mode="sum",
+            per_sample_weights=weights[edges],
+            include_last_offset=True,
+        )
+        keep(sums[rows], part)
+    return sums
 
 
 class _Product(torch.autograd.Function):

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, linear, relu
+from torch.nn.functional import cross_entropy, embedding, linear, relu
 
 from kinrec.data.sessions import Sessions
+from kinrec.learn.share import split
 from kinrec.learn.sparse import SparseGraph
 from kinrec.models.dgrec.batches import Batch
 from kinrec.models.dgrec.context import N_HABITS
@@ -48,10 +49,15 @@ class Network(nn.Module):
             nn.init.kaiming_normal_(layer.weight)
 
     def loss(self, batch: Batch) -> Tensor:
-        return cross_entropy(self.logits(batch), self._tensor(batch.targets))
+        share, examples = split().batch, len(batch.targets)
+        targets = self._tensor(batch.targets[share.of(examples)])
+        return cross_entropy(self.logits(batch), targets, reduction="sum") / (examples / share.workers)
 
     def logits(self, batch: Batch) -> Tensor:
-        """Return (examples, candidates): W₂·[hₙ; hᴸ; own embedding] · z, plus the biases and the habits."""
+        """Return (examples, candidates): W₂·[hₙ; hᴸ; own embedding] · z, plus the biases and the habits.
+
+        One of several workers returns only its share of the examples.
+        """
         settings = self.settings
         piece = np.repeat(np.arange(len(batch.users)), batch.lengths)
         friends, nodes = _distinct([hop.sessions for hop in batch.hops])
@@ -63,7 +69,8 @@ class Network(nn.Module):
         read = np.concatenate([batch.items, friend_items])
         steps = Steps.of(np.concatenate([batch.lengths, friend_lengths]))
         inputs, outputs = self._rows(self.items, read[steps.events], batch.candidates)
-        own, long_term = self._rows(self.users, batch.users.clip(0), self.sessions.users[friends])
+        people = self._tensor(np.concatenate([batch.users.clip(0), self.sessions.users[friends]]))
+        own, long_term = embedding(people, self.users, sparse=True).split([len(batch.users), len(friends)])
 
         last_events = len(piece) - 1 + friend_lengths.cumsum()
         states = self._states(self._dropout(inputs), steps.sizes)
@@ -78,11 +85,15 @@ class Network(nn.Module):
             parts.append(self._influence([visit, *self._rows(interests, *nodes)], graphs))
         if settings.own_embedding:
             parts.append(*self._rows(own * self._tensor(batch.users != NO_USER)[:, None], piece))
-        mixed = self.output(self._dropout(torch.cat(parts, dim=1)))
-        logits = torch.addmm(self._offsets(batch, piece), mixed, outputs.T)
+        kept = split().batch.of(len(piece))
+        mixed = self.output(self._dropout(torch.cat(parts, dim=1))[kept])
+        logits = torch.addmm(self._offsets(batch, piece[kept]), mixed, outputs.T)
         if not settings.repeat_bias:
             return logits
-        return logits.index_put_(tuple(map(self._tensor, batch.repeats)), self.repeat_bias, accumulate=True)
+        examples, columns = batch.repeats
+        pairs = slice(*examples.searchsorted([kept.start, kept.stop]))
+        cells = self._tensor(examples[pairs] - kept.start), self._tensor(columns[pairs])
+        return logits.index_put_(cells, self.repeat_bias, accumulate=True)
 
     @property
     def repeat_bias(self) -> Tensor:

@@ -1,11 +1,12 @@
 """Trains DGRec's network, and finds out for how long where the log is small."""
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from kinrec.learn.loop import seeded, train
 from kinrec.models.base import Run
@@ -21,6 +22,7 @@ _SMALL = 30_000
 _HELD_OUT_ONE_IN = 5
 _MOST_TRIAL_STEPS = 1_500
 _PATIENCE_STEPS = 60
+_USERS_A_STEP = 50_000
 
 
 def trained_weights(settings: "DGRec", batches: Batches, run: Run) -> dict[str, np.ndarray]:
@@ -37,6 +39,7 @@ def trained_weights(settings: "DGRec", batches: Batches, run: Run) -> dict[str, 
             settings.rate,
             schedule=_staircase if settings.schedule == "staircase" else None,
             weight_decay=settings.weight_decay or 0,
+            periods=_periods(network, batches),
             description="Training DGRec",
         )
     return network.arrays()
@@ -72,9 +75,15 @@ def _best_epochs(settings: "DGRec", batches: Batches, run: Run) -> int:
             settings.rate,
             schedule=_staircase,
             weight_decay=settings.weight_decay or 0,
+            periods=_periods(network, batches),
             description="Choosing DGRec's epochs",
         )
     return int(np.argmin(errors or [0])) + 1
+
+
+def _periods(network: Network, batches: Batches) -> dict[nn.Parameter, int]:
+    """Move the users' table less often as it grows, so that a step's cost does not; but once an epoch."""
+    return {network.users: max(1, min(math.ceil(batches.n_users / _USERS_A_STEP), len(batches)))}
 
 
 def _staircase(step: int) -> float:

@@ -1,7 +1,7 @@
 """Losses summed over all domains, in which an item competes only with those of its own.
 
-Both take the vectors of the pairs and of the items. `shares` says how much of the loss falls on each
-pair, then on each item, which is what a penalty on a batch's own rows comes to on average.
+Both take a row for each pair and then each item. `shares` says how much of the loss falls on each row,
+which is what a penalty on a batch's own rows comes to on average.
 """
 
 import numpy as np
@@ -19,14 +19,15 @@ class JointBPR:
     def __init__(self, pairs: Pairs, device: torch.device) -> None:
         liked, domains = pairs.liked, pairs.item_domains
         self.sampler = TripleSampler(liked, device, domains)
+        self.sides = liked.shape
         self.batch = max(1024, liked.nnz // STEPS_AN_EPOCH)
         as_liked = np.bincount(liked.indices, minlength=len(domains))
         as_other = (np.bincount(domains, as_liked) / np.bincount(domains))[domains]
         shares = np.concatenate([np.diff(liked.indptr), as_liked + as_other]) / liked.nnz
         self.shares = torch.tensor(shares, dtype=torch.float32, device=device)
 
-    def __call__(self, pairs: Tensor, items: Tensor) -> Tensor:
-        return bpr_loss(pairs, items, self.sampler.draw(self.batch))
+    def __call__(self, rows: Tensor) -> Tensor:
+        return bpr_loss(*rows.split(self.sides), triples=self.sampler.draw(self.batch))
 
 
 class JointSoftmax:
@@ -35,18 +36,16 @@ class JointSoftmax:
     def __init__(self, pairs: Pairs, device: torch.device, negatives: int) -> None:
         self.parts: list[tuple[float, SoftmaxLoss]] = []
         self.shares = torch.zeros(sum(pairs.liked.shape), device=device)
-        columns = []
+        members = []
         for domain in np.unique(pairs.domains):
             rows, items = (np.flatnonzero(side == domain) for side in (pairs.domains, pairs.item_domains))
             weight = len(rows) / len(pairs)
             loss = SoftmaxLoss(pairs.liked[rows][:, items], device, negatives)
-            self.shares[np.concatenate([rows, len(pairs) + items])] = weight * loss.node_shares
+            members.append(torch.from_numpy(np.concatenate([rows, len(pairs) + items])).to(device))
+            self.shares[members[-1]] = weight * loss.node_shares
             self.parts.append((weight, loss))
-            columns.append(items)
-        self.by_domain = torch.from_numpy(np.concatenate(columns)).to(device)
-        self.pair_counts, self.item_counts = zip(*(loss.likings.shape for _, loss in self.parts), strict=True)
+        self.by_domain, self.sizes = torch.cat(members), [len(rows) for rows in members]
 
-    def __call__(self, pairs: Tensor, items: Tensor) -> Tensor:
-        items = items.index_select(0, self.by_domain)
-        domains = zip(self.parts, pairs.split(self.pair_counts), items.split(self.item_counts), strict=True)
-        return torch.stack([weight * loss(*vectors) for (weight, loss), *vectors in domains]).sum()
+    def __call__(self, rows: Tensor) -> Tensor:
+        domains = zip(self.parts, rows.index_select(0, self.by_domain).split(self.sizes), strict=True)
+        return torch.stack([weight * loss(nodes) for (weight, loss), nodes in domains]).sum()

@@ -110,7 +110,7 @@ class HeroGRAPH(Model):
         if self.pooling != "none":
             samples = self.neighbours + self.far_neighbours
             a_node += 6 * (self.dim + self.hidden_dim + self.output_dim) + 16 * samples * (1 + self.rounds)
-        a_row = 6 * (2 * self.dim + self.output_dim + self.plain_dim) + 3 * (self.negatives or 128)
+        a_row = 6 * (2 * self.dim + self.output_dim + self.plain_dim)
         return 4 * (nodes * a_node + rows * a_row) + 150 * data.liked.nnz
 
     def fit(self, data: Dataset, run: Run) -> DomainFactorScorer:
@@ -175,7 +175,7 @@ class HeroGRAPH(Model):
         loss = JointBPR(pairs, device) if self.loss == "bpr" else JointSoftmax(pairs, device, self.negatives)
         while True:
             rows, penalty = vectors(loss.shares, self.l2, self.plain_l2)
-            yield loss(*rows.split(pairs.liked.shape)) + penalty
+            yield loss(rows) + penalty
 
 
 def _start(rows: int, dim: int) -> Tensor:

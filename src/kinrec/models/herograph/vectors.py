@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from kinrec.learn.softmax import weighted_squares
+from kinrec.learn.tables import weighted_squares
 from kinrec.models.herograph.network import SampledNetwork
 from kinrec.models.herograph.pairs import Pairs
 from kinrec.models.sgcf.network import LinearConvolution

@@ -108,7 +108,7 @@ class SAGLG(WalkingModel):
         per_node = 4 * self.dim * (12 + 8 * self.layers) + 24 * self.groups
         per_liking = 100 + 30 * self.layers
         training = (data.n_users + data.n_items) * per_node + data.liked.nnz * per_liking
-        return max(training + 16 * data.n_users * _negatives(data), self.walk_memory(data, self.dim))
+        return max(training, self.walk_memory(data, self.dim))
 
     def fit(self, data: Dataset, run: Run) -> GroupScorer:
         assert self.steps is not None
@@ -161,7 +161,7 @@ class SAGLG(WalkingModel):
         )
         while True:
             vectors = network()
-            yield loss(*vectors.split([data.n_users, data.n_items])) + self.l2 * loss.penalty(vectors)
+            yield loss(vectors) + self.l2 * loss.penalty(vectors)
 
     def _bpr_losses(self, network: Network, data: Dataset, device: torch.device) -> Iterator[Tensor]:
         assert self.l2 is not None

@@ -15,8 +15,10 @@ from kinrec.graph.noise import noise_level, signal_to_noise
 from kinrec.graph.partition import partition_vectors
 from kinrec.learn.bpr import TripleSampler, bpr_loss, bpr_penalty
 from kinrec.learn.loop import seeded, train
+from kinrec.learn.share import split
 from kinrec.learn.softmax import SoftmaxLoss
 from kinrec.learn.sparse import SparseGraph
+from kinrec.learn.tables import new_table
 from kinrec.models.base import Model, Run
 from kinrec.models.ranges import Among, Around, Between
 from kinrec.models.sgcf.network import LinearConvolution
@@ -81,19 +83,19 @@ class SGCF(Model):
         )
 
     def memory(self, data: Dataset) -> int:
-        tables = 8 + self.layers * (4 if self.combine == "concat" else 1)
+        tables = 8 + self.layers * (4 if self.combine == "concat" else self.transform)
         return 4 * (data.n_users + data.n_items) * (self.dim or 64) * tables + 100 * data.liked.nnz
+
+    def splits_by_column(self, workers: int) -> bool:
+        """Without W, the table's columns meet only in the logits, so each worker can hold some of them."""
+        return not self.transform and workers <= (self.dim or 0)
 
     def fit(self, data: Dataset, run: Run) -> FactorScorer:
         assert self.steps is not None
         assert self.rate is not None
-        adjacency = bipartite(data.liked)
+        assert self.dim is not None
         with seeded(run.seed, run.device) as device:
-            graph = SparseGraph(
-                normalized(with_self_loops(adjacency) if self.self_loops else adjacency), device
-            )
-            start = self._start(adjacency, run.seed)
-            network = LinearConvolution(graph, start, self.layers, self.transform, self.combine).to(device)
+            network = self._network(bipartite(data.liked), run.seed, device)
             losses = self._bpr_losses if self.loss == "bpr" else self._softmax_losses
             train(
                 network,
@@ -104,7 +106,8 @@ class SGCF(Model):
                 description=f"Training {self.name}",
             )
             with torch.no_grad():
-                vectors = network().cpu().numpy()
+                by_layer = network().unflatten(1, (-1, network.table.shape[1]))
+                vectors = split().columns.joined(by_layer, self.dim).flatten(1).cpu().numpy()
         return FactorScorer(data, vectors[: data.n_users], vectors[data.n_users :])
 
     def _suited_l2(self, liked: csr_array, dim: int) -> float:
@@ -114,6 +117,13 @@ class SGCF(Model):
         gain = 1 if self.combine == "concat" else (self.layers + 1) ** -2
         # Where real structure fills every dimension, the width already keeps noise out.
         return float(f"{noise * gain / signal_to_noise(liked, dim):.2g}")
+
+    def _network(self, adjacency: csr_array, seed: int, device: torch.device) -> LinearConvolution:
+        graph = SparseGraph(normalized(with_self_loops(adjacency) if self.self_loops else adjacency), device)
+        start = self._start(adjacency, seed)
+        own = start[:, split().columns.of(start.shape[1])]
+        table = new_table(own).copy_(own)
+        return LinearConvolution(graph, table, self.layers, self.transform, self.combine).to(device)
 
     def _start(self, adjacency: csr_array, seed: int) -> Tensor:
         assert self.dim is not None
@@ -132,7 +142,7 @@ class SGCF(Model):
         assert self.negatives is not None
         loss = SoftmaxLoss(data.liked, device, self.negatives)
         while True:
-            yield loss(*network().split([data.n_users, data.n_items])) + self.l2 * loss.penalty(network.table)
+            yield loss(network()) + self.l2 * loss.penalty(network.table)
 
     def _bpr_losses(
         self, network: LinearConvolution, data: Dataset, device: torch.device
@@ -141,6 +151,5 @@ class SGCF(Model):
         sampler, sides = TripleSampler(data.liked, device), [data.n_users, data.n_items]
         while True:
             triples = sampler.draw(max(1024, data.liked.nnz // 16))
-            users, items = network().split(sides)
-            user_table, item_table = network.table.split(sides)
-            yield bpr_loss(users, items, triples) + self.l2 * bpr_penalty(user_table, item_table, triples)
+            penalty = bpr_penalty(network.table, data.n_users, triples)
+            yield bpr_loss(*network().split(sides), triples=triples) + self.l2 * penalty
