@@ -116,6 +116,42 @@ def test_small_blocks_give_the_same_lists(model, monkeypatch):
     assert model.similar().equals(whole[1])
 
 
+def test_ranges_of_users_add_up_to_everyone(model):
+    parts = [part for start in (0, 2, 4, 6) for part in model.stream_all(users=slice(start, start + 2))]
+    assert pl.concat(parts).equals(model.recommend_all())
+
+
+def test_similar_leaves_an_item_out_of_its_own_list_as_exclude_says(model):
+    assert model.similar("pan", k=1)["item"].to_list() == ["lamp"]
+    assert model.similar("pan", k=1, exclude="none")["item"].to_list() == ["pan"]
+
+
+@pytest.mark.parametrize(
+    ("filters", "expected"),
+    [
+        ({}, ["tent", "pan", "mug", "stove", "yurt"]),
+        ({"exclude": "seen"}, ["pan", "mug", "yurt"]),
+        ({"domain": "kitchen"}, ["pan", "mug", "stove"]),
+        ({"deny": ["yurt", "stove"]}, ["tent", "pan", "mug"]),
+        ({"allow": ["yurt", "mug"]}, ["mug", "yurt"]),
+        ({"allow": []}, []),
+    ],
+)
+def test_rank_drops_only_what_a_filter_names(model, filters, expected):
+    model = model.update(catalog={"item": ["stove"], "available": [False]})
+    ranked = model.rank("D", ["yurt", "stove", "mug", "tent", "pan"], **filters)
+    assert ranked["item", "rank"].rows() == [(item, rank) for rank, item in enumerate(expected, 1)]
+    assert set(ranked.filter(pl.col("score").is_null())["item"]) == {"stove", "yurt"} & set(expected)
+
+
+def test_history_is_newest_first(model):
+    assert model.history("C", k=2).rows() == [
+        ("lamp", "camp", "Lamp", "view"),
+        ("stove", "kitchen", "Stove", "view"),
+    ]
+    assert model.history("nobody").is_empty()
+
+
 def test_explains_by_the_users_own_items(checkerboard):
     model = kinrec.fit(checkerboard, "sgcf")
     reasons = model.explain("u0", model.recommend("u0")["item"][0])
@@ -146,6 +182,8 @@ def test_embeddings_give_the_scores(checkerboard):
         (lambda model: model.recommend("A", exclude=["seen", "buy"]), "alone"),
         (lambda model: model.recommend("A", where="a=b"), "maps catalogue columns"),
         (lambda model: model.similar("yurt"), "'yurt' has no events"),
+        (lambda model: model.similar("tent", exclude="sen"), "Did you mean 'seen'"),
+        (lambda model: model.rank(["A", "B"], ["tent"]), "one user at a time"),
         (lambda model: model.embeddings(), "no item vectors"),
     ],
 )
@@ -172,4 +210,4 @@ def test_a_model_of_ones_own_fits_saves_and_evaluates(camp, tmp_path):
     kinrec.fit(camp, Rarest()).save(tmp_path / "m.kinrec")
     assert kinrec.load(tmp_path / "m.kinrec").recommend("E", k=2)["item"].to_list() == ["mug", "pan"]
     test = pl.DataFrame({"user": ["E"], "item": ["mug"], "domain": ["kitchen"]})
-    assert kinrec.evaluate(camp, Rarest(), test=test, k=1).table["model", "hit@1"].rows() == [("rarest", 1)]
+    assert kinrec.evaluate(camp, Rarest(), test=test, k=1).table["model", "hit@1"].row(0) == ("rarest", 1)

@@ -60,6 +60,27 @@ def similar(
     write([_open(model, output).similar(item, k, **filters)], output)
 
 
+def rank(
+    model: ModelFile,
+    item: Annotated[list[str] | None, Option(metavar="ID", help="A candidate. Repeats.")] = None,
+    items_file: Annotated[Path | None, Option(help="A file of candidates, one a line.")] = None,
+    user: Annotated[str | None, Option(metavar="ID", help="The user to order them for.")] = None,
+    recent: Recent = None,
+    output: Output = None,
+    *,
+    filters: Filtering,
+) -> None:
+    """Put candidates, such as search results, in order for a user or a visitor."""
+    from kinrec.data.output import write
+    from kinrec.data.read import read_ids
+
+    if not item and not items_file:
+        raise KinrecError("Give the candidates with --item or --items-file.")
+    fitted = _open(model, output, items_file)
+    items = [*(item or []), *(read_ids(items_file, "item") if items_file else [])]
+    write([fitted.rank(user, items, recent=recent, **filters)], output)
+
+
 def explain(
     model: ModelFile,
     item: Annotated[str, Option(metavar="ID", help="The item to explain.")],

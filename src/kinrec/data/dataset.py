@@ -45,7 +45,7 @@ class Dataset:
         items, item = Ids.encode(table["item"], table["domain"] if options.item_ids == "per-domain" else None)
         table = table.with_columns(user=user, item=item)
         # Indices sort faster than text. Nanoseconds, where the source has them, decide the order and then go.
-        ordered = _oldest_first(table)
+        ordered = oldest_first(table)
         events = ordered.with_columns(pl.selectors.datetime().dt.cast_time_unit("us"))
         data = cls(events, users, items, friends, catalog, options)
         return data if ordered is table else data.take(pl.lit(True))
@@ -187,7 +187,7 @@ class Dataset:
     def joined(self, other: "Dataset") -> Self:
         """Return our events and those of `other`. Our indices hold; new users and items come after."""
         events, users, items = self.aligned(other)
-        events = _oldest_first(pl.concat([self.events, events], how="diagonal"))
+        events = oldest_first(pl.concat([self.events, events], how="diagonal"))
         return replace(self, events=events, users=users, items=items)
 
     @cached_property
@@ -211,7 +211,7 @@ class Dataset:
         return self.events.group_by("item").agg(pl.col("domain").drop_nulls().last()).sort("item")["domain"]
 
 
-def _oldest_first(events: pl.DataFrame) -> pl.DataFrame:
+def oldest_first(events: pl.DataFrame) -> pl.DataFrame:
     if "time" not in events.columns or events["time"].is_sorted():
         return events
     return events.sort("time", maintain_order=True)

@@ -29,10 +29,7 @@ def read(source: Any, *, friends: Any = None, catalog: Any = None, **options: An
     a list of these, or a mapping of domain name to these. `options` are the fields of `ReadOptions`.
     Which columns were taken, and which rows were left out, goes to the `kinrec` logger at level INFO.
     """
-    names = [option.name for option in fields(ReadOptions)]
-    for name in options:
-        if name not in names:
-            raise unknown("option", name, ["friends", "catalog", *names])
+    check_options(options)
     with _told() as notes:
         if isinstance(source, Dataset):
             data = _with_options(source, options, notes)
@@ -43,6 +40,13 @@ def read(source: Any, *, friends: Any = None, catalog: Any = None, **options: An
         if catalog is not None:
             data = replace(data, catalog=read_catalog(catalog, data, _beside(CATALOG, data, notes)))
     return data
+
+
+def check_options(options: dict[str, Any]) -> None:
+    names = [option.name for option in fields(ReadOptions)]
+    for name in options:
+        if name not in names:
+            raise unknown("option", name, ["friends", "catalog", *names])
 
 
 def read_like(source: Any, data: Dataset, *, may_be_new: bool = False) -> Dataset:

@@ -7,6 +7,7 @@ import polars as pl
 
 from kinrec.errors import KinrecError
 from kinrec.scoring.groups import GroupScorer
+from kinrec.scoring.scorer import GONE
 
 
 def groups_frame(scorer: GroupScorer, k: int) -> pl.DataFrame:
@@ -16,13 +17,13 @@ def groups_frame(scorer: GroupScorer, k: int) -> pl.DataFrame:
         "group": np.arange(1, count + 1),
         "users": np.bincount(scorer.user_groups.indices, minlength=count),
         "items": np.bincount(scorer.item_groups.indices, minlength=count),
-        "anchor_user": data.users.labels.gather(scorer.anchor_users),
+        "anchor_user": data.users.labels.gather(pl.Series(scorer.anchor_users).replace(GONE, None)),
     }
     shown = ["item", *(["domain"] if data.items.scoped else []), "title"]
     details = data.item_details.select(name for name in shown if name in data.item_details.columns)
     typical = scorer.typical_items(k)
     for detail in details:
-        columns[f"anchor_{detail.name}"] = detail.gather(scorer.anchor_items)
+        columns[f"anchor_{detail.name}"] = detail.gather(pl.Series(scorer.anchor_items).replace(GONE, None))
     for detail in details:
         lists = [detail.gather(typical.items[typical.rows == group]) for group in range(count)]
         columns[f"typical_{detail.name}s"] = pl.Series(lists, dtype=pl.List(detail.dtype))
@@ -48,9 +49,13 @@ def describe_groups(groups: pl.DataFrame) -> list[str]:
         typical = [
             str(title or item) for title, item in zip(row.get("typical_titles", ids), ids, strict=True)
         ]
+        user, item = (
+            "(forgotten)" if name is None else name
+            for name in (row["anchor_user"], row.get("anchor_title") or row["anchor_item"])
+        )
         lines += [
             f"Group {row['group']}{closeness}: {row['users']:,} users and {row['items']:,} items, "
-            f"around user {row['anchor_user']} and {row.get('anchor_title') or row['anchor_item']}",
+            f"around user {user} and {item}",
             f"  Typical: {'; '.join(typical) or '(none)'}",
         ]
     return lines or ["In no group: no path of likings leads to an anchor."]

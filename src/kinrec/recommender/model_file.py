@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 import struct
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -20,6 +20,8 @@ from kinrec.data.options import ReadOptions
 from kinrec.errors import KinrecError
 from kinrec.files import replacing
 from kinrec.models.registry import SCORERS
+from kinrec.scoring.domain_factors import DomainFactorScorer
+from kinrec.scoring.fixed import FixedScorer
 from kinrec.scoring.scorer import Scorer
 
 FORMAT_VERSION = 1
@@ -41,7 +43,7 @@ def read(path: Path) -> tuple[Scorer, dict[str, Any]]:
     arrays = safetensors.numpy.load(_checked_body(path))
     manifest = json.loads(arrays["manifest"].tobytes())
     data = _unpack(manifest["data"], arrays, None)
-    return _unpack(manifest["scorer"], arrays, data), manifest["about"]
+    return _completed(_unpack(manifest["scorer"], arrays, data), manifest["about"]), manifest["about"]
 
 
 def is_model_file(path: Path) -> bool:
@@ -51,6 +53,16 @@ def is_model_file(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         return file.read(len(_MAGIC)) == _MAGIC
+
+
+def _completed(scorer: Scorer, about: dict[str, Any]) -> Scorer:
+    """Fill in, from the settings, the fields that `update` needs and that the first release did not write."""
+    name, settings = about["name"], about["settings"]
+    if isinstance(scorer, FixedScorer) and name in ("popular", "trending"):
+        return replace(scorer, counted=True, half_life=settings.get("half_life"))
+    if isinstance(scorer, DomainFactorScorer) and name == "herograph":
+        return replace(scorer, popularity=settings["popularity"], recency=settings["recency"])
+    return scorer
 
 
 def _checked_body(path: Path) -> bytes:
@@ -98,7 +110,8 @@ class _Packer:
                 return {"series": self.pack(value.to_frame())}
             case pl.DataFrame():
                 buffer = io.BytesIO()
-                value.write_ipc(buffer, compression="zstd")
+                # The newer layout for text can carry along rows that were cut, such as forgotten ids.
+                value.write_ipc(buffer, compression="zstd", compat_level=pl.CompatLevel.oldest())
                 return {"table": self._set_aside(_bytes(buffer.getvalue()))}
             case Scorer():
                 return {"scorer": [value.kind, self._fields(value, but="data")]}

@@ -105,7 +105,7 @@ class Ranker:
 
     @cached_property
     def _popular(self) -> FixedScorer:
-        return FixedScorer(self.data, self.data.popularity.astype(np.float32))
+        return FixedScorer.counting(self.data)
 
     @cached_property
     def _items_by_domain(self) -> list[np.ndarray]:

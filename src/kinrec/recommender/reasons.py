@@ -9,10 +9,10 @@ _SCHEMA = {"kind": pl.String, "id": pl.String, "weight": pl.Float64, "measure": 
 
 
 def reasons_frame(data: Dataset, reasons: list[Reason], k: int) -> pl.DataFrame:
-    """Return the k weightiest reasons of each kind. `id` is text, since it names users and items alike."""
-    kept: dict[str, list[Reason]] = {}
+    """Return the k weightiest reasons of each kind and measure. `id` is text, as it names any kind."""
+    kept: dict[tuple[str, str], list[Reason]] = {}
     for reason in sorted(reasons, key=lambda reason: -reason.weight):
-        kept.setdefault(reason.kind, []).append(reason)
+        kept.setdefault((reason.kind, reason.measure), []).append(reason)
     rows = [
         (reason.kind, _name(data, reason), reason.weight, reason.measure, _title(data, reason))
         for kind in sorted(kept)
@@ -32,7 +32,7 @@ def _name(data: Dataset, reason: Reason) -> str | None:
             return data.users.name(int(reason.subject))
         case "domain":
             return data.domains[reason.subject]
-    return str(reason.subject)
+    return str(reason.subject + 1)  # `groups` numbers them from 1
 
 
 def _title(data: Dataset, reason: Reason) -> str | None:

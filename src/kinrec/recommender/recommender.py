@@ -1,12 +1,12 @@
 """A fitted model that speaks the user's own ids."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Literal, Unpack
+from typing import Any, Literal, Self, Unpack
 
 import numpy as np
 import polars as pl
@@ -18,6 +18,7 @@ from kinrec.models.registry import spec_text
 from kinrec.progress import log, track
 from kinrec.recommender import model_file
 from kinrec.recommender.candidates import ordered, unknown_candidates
+from kinrec.recommender.export import export
 from kinrec.recommender.filters import Filters, Sieve
 from kinrec.recommender.groups import groups_frame, user_groups_frame
 from kinrec.recommender.people import People, Person, find, persons, query_of
@@ -25,7 +26,7 @@ from kinrec.recommender.ranker import Ranker
 from kinrec.recommender.reasons import reasons_frame
 from kinrec.recommender.results import Answer, Results
 from kinrec.scoring.groups import GroupScorer
-from kinrec.scoring.scorer import Query, Scorer
+from kinrec.scoring.scorer import Change, Query, Scorer
 from kinrec.scoring.topk import Top, blocks
 
 _ROWS_A_FRAME = 200_000
@@ -164,9 +165,16 @@ class Recommender:
         if side not in ("user", "item"):
             raise unknown("side", side, ["user", "item"])
         if (vectors := self.scorer.vectors(side)) is None:
-            raise KinrecError(f"A {self.name} model has no {side} vectors. Fit sgcf for those.")
+            raise KinrecError(
+                f"This {self.name} model has no {side} vectors. Fit sgcf for those: --model sgcf."
+            )
         ids = self._results.items if side == "item" else self.data.users.labels.to_frame("user")
         return ids.with_columns(vector=pl.Series(vectors))
+
+    def export(self, folder: str | Path) -> dict[str, Any]:
+        """Write users.parquet, items.parquet and vectors.json. Return the last, which names the metric."""
+        items = self.embeddings("item").with_columns(available=~self._sieve.unavailable)
+        return export(Path(folder), self.embeddings("user"), items, self.spec)
 
     def groups(self, user: Any = None, k: int = 5) -> pl.DataFrame:
         """Return each latent group's size, anchors and k most typical items; or only `user`'s groups."""
@@ -175,11 +183,33 @@ class Recommender:
             raise KinrecError(f"A {self.name} model has no groups. Fit saglg for those.")
         return groups_frame(self.scorer, k) if user is None else user_groups_frame(self.scorer, user, k)
 
+    def update(self, events: Any = None, *, friends: Any = None, catalog: Any = None, **options: Any) -> Self:
+        """Return a model that also holds these events, friends or catalogue rows, without training.
+
+        Each is whatever `read` takes, and is read as the model's own data was unless `options` say otherwise.
+        Events that the model already holds are not added twice.
+        """
+        from kinrec.recommender.changes import updated_data
+
+        return self._holding(updated_data(self.data, events, friends, catalog, options))
+
+    def forget(self, users: Any) -> Self:
+        """Return a model without these users' ids, events, vectors and links.
+
+        What they taught the other vectors stays until the model is fitted again.
+        """
+        from kinrec.recommender.changes import data_without
+
+        return self._holding(data_without(self.data, users))
+
     def save(self, path: str | Path) -> None:
         """Write one file that holds the model, its ids, events, friends and catalogue."""
         model_file.write(
             Path(path), self.scorer, {"name": self.name, "settings": self.settings, "seed": self.seed}
         )
+
+    def _holding(self, data: Dataset) -> Self:
+        return replace(self, scorer=self.scorer.updated(Change.between(self.data, data)))
 
     def _find(self, users: Any, recent: Any) -> People:
         people = find(self.scorer, persons(users, recent))

@@ -1,14 +1,16 @@
 """Factors that all domains share, plus factors of each domain's own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from kinrec.scoring.factors import FactorScorer
-from kinrec.scoring.scorer import NO_USER, Query
+from kinrec.scoring.fading import item_bias
+from kinrec.scoring.folding import unit
+from kinrec.scoring.scorer import GONE, NO_USER, Change, Query, Reason
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,9 @@ class DomainFactorScorer(FactorScorer):
     pair_users: np.ndarray
     pair_domains: np.ndarray
     pair_vectors: np.ndarray
+    popularity: float = 0.0
+    recency: float = 0.0
+    """The weights of `fading.item_bias` within `item_bias`, by which it follows new events."""
 
     def scores(self, query: Query) -> np.ndarray:
         scores = super().scores(query)
@@ -39,6 +44,32 @@ class DomainFactorScorer(FactorScorer):
                 np.add.at(scores[row], items, self.pair_vectors[pair] @ vectors)
         return scores
 
+    def reasons(self, query: Query, item: int) -> list[Reason]:
+        """Add how alike the item is to what the user likes in each other domain."""
+        own, domains = self.own_items(query), self.data.item_domain
+        reasons = super().reasons(query, item)
+        for domain in np.setdiff1d(domains[own], domains[item]).tolist():
+            taste = unit(self._directions[own[domains[own] == domain]].sum(axis=0))
+            if (likeness := float(taste @ self._directions[item])) > 0:
+                reasons.append(Reason("domain", domain, likeness, "likeness"))
+        return reasons
+
+    def updated(self, change: Change) -> Self:
+        """Move the shared vectors and count the bias again. Newcomers have no local vectors."""
+        weights = self.popularity, self.recency
+        rest = change.by_item(self.item_bias - item_bias(change.before, *weights))
+        pair_users = change.user_places[self.pair_users]
+        kept = pair_users != GONE
+        return replace(
+            super().updated(change),
+            item_bias=rest + item_bias(change.data, *weights),
+            item_domains=change.by_item(self.item_domains),
+            local_item_vectors=change.by_item(self.local_item_vectors),
+            pair_users=pair_users[kept],
+            pair_domains=self.pair_domains[kept],
+            pair_vectors=self.pair_vectors[kept],
+        )
+
     def vectors(self, side: Literal["user", "item"]) -> np.ndarray | None:
         """Return the shared vector, a column for the bias, and a block of columns for each domain."""
         if side == "user":
@@ -50,6 +81,16 @@ class DomainFactorScorer(FactorScorer):
         blocks = np.zeros((len(shared), len(self._domains), local.shape[1]), dtype=np.float32)
         blocks[rows, domains] = local
         return np.column_stack([shared, bias, blocks.reshape(len(shared), -1)])
+
+    def _shares(self, query: Query, item: int) -> list[Reason]:
+        shares = [
+            *super()._shares(query, item),
+            Reason("popularity", -1, float(self.item_bias[item]), "share"),
+        ]
+        here = (self.pair_users == query.users[0]) & (self.pair_domains == self.item_domains[item])
+        domain = int(self.data.item_domain[item]) if self.data.domains else -1
+        local = (self.pair_vectors[here] @ self.local_item_vectors[item]).tolist()
+        return [*shares, *(Reason("domain", domain, part, "share") for part in local)]
 
     @cached_property
     def _pairs_by_user(self) -> csr_array:

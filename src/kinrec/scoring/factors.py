@@ -1,13 +1,25 @@
 """Scores as inner products of a user's and an item's vector."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from kinrec.scoring.scorer import Query, Scorer
+from kinrec.scoring.folding import FoldIn, folded_in, unit
+from kinrec.scoring.scorer import NO_USER, Change, Query, Reason, Scorer
+
+_HEAVIEST_HISTORY = 16
+"""Against recent items, a longer history weighs as one of this many, so that a click still shows."""
+
+
+class _Terms(NamedTuple):
+    """The vector of someone with recent items is `own` plus `weight` times each of the items' pulls."""
+
+    own: np.ndarray
+    items: np.ndarray
+    weight: float
+    vector: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,35 +33,60 @@ class FactorScorer(Scorer):
         return self.query_vectors(query) @ self.item_vectors.T
 
     def query_vectors(self, query: Query) -> np.ndarray:
-        """Return each row's own vector plus the one that its recent items stand for."""
+        """Return each row's own vector, turned towards its recent items."""
         vectors = self.user_vectors[query.users] * self.knows_users(query.users)[:, None]
-        if query.recent_counts.any():
-            vectors += self._profiles(query.recent_matrix(self.data.n_items)) @ self._profile_to_user
+        for row, recent in enumerate(query.recent or []):
+            if len(recent):
+                vectors[row] = self._terms(query.users[row], recent).vector
         return vectors
 
     def similarity(self, items: np.ndarray) -> np.ndarray:
         return self._directions[items] @ self._directions.T
 
+    def reasons(self, query: Query, item: int) -> list[Reason]:
+        """Recent items have exact shares. A trained vector is no sum of items, so those are only alike."""
+        shares = self._shares(query, item)
+        recent = {share.subject for share in shares if share.kind == "item"}
+        alike = [reason for reason in super().reasons(query, item) if reason.subject not in recent]
+        # One share that is the whole score explains nothing.
+        return alike if [share.kind for share in shares] == ["self"] else shares + alike
+
     def vectors(self, side: Literal["user", "item"]) -> np.ndarray | None:
         return self.user_vectors if side == "user" else self.item_vectors
 
+    def updated(self, change: Change) -> Self:
+        users, items = folded_in(change, self.user_vectors, self.item_vectors)
+        return replace(self, data=change.data, user_vectors=users, item_vectors=items)
+
+    def _shares(self, query: Query, item: int) -> list[Reason]:
+        """Split the score among the user's own vector and each recent item."""
+        user, target = int(query.users[0]), self.item_vectors[item]
+        if not query.recent or not len(query.recent[0]):
+            return [Reason("self", user, float(self.user_vectors[user] @ target), "share")]
+        own, items, weight, _ = self._terms(user, query.recent[0])
+        parts = zip(items.tolist(), (weight * self._fold_in.pulls[items] @ target).tolist(), strict=True)
+        shares = [Reason("item", source, part, "share") for source, part in parts]
+        return [*shares, Reason("self", user, float(own @ target), "share")] if own.any() else shares
+
+    def _terms(self, user: int, recent: np.ndarray) -> _Terms:
+        items = np.unique(recent)
+        pull = self._fold_in.pulls[items].sum(axis=0)
+        history = 0 if user == NO_USER else min(self.data.activity[user], _HEAVIEST_HISTORY)
+        own = self.user_vectors[user]
+        # Each side is a direction that weighs the root of its count, so neither swamps the other.
+        own_weight, weight = history**0.5 / _norm(own), len(items) ** 0.5 / _norm(pull)
+        vector = own_weight * own + weight * pull
+        scale = (_norm(own) if history else self._fold_in.length(np.array(len(items)))) / _norm(vector)
+        return _Terms(scale * own_weight * own, items, scale * weight, scale * vector)
+
     @cached_property
     def _directions(self) -> np.ndarray:
-        return _unit(self.item_vectors)
-
-    def _profiles(self, baskets: csr_array) -> np.ndarray:
-        return _unit(baskets @ self._directions)
+        return unit(self.item_vectors)
 
     @cached_property
-    def _profile_to_user(self) -> np.ndarray:
-        """The linear map that best turns a user's items into their vector, for people never trained on."""
-        users = np.flatnonzero(self.data.activity)
-        users = users[:: len(users) // 20_000 + 1]
-        profiles = self._profiles(self.data.liked[users]).astype(np.float64)
-        gram = profiles.T @ profiles
-        ridge = (1e-2 * gram.diagonal().mean() + 1e-9) * np.eye(len(gram))
-        return np.linalg.solve(gram + ridge, profiles.T @ self.user_vectors[users]).astype(np.float32)
+    def _fold_in(self) -> FoldIn:
+        return FoldIn.learn(self.data.liked, self.user_vectors, self.item_vectors)
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+def _norm(vector: np.ndarray) -> float:
+    return max(float(vector @ vector) ** 0.5, 1e-12)

@@ -13,7 +13,7 @@ from kinrec.data.dataset import Dataset
 from kinrec.errors import KinrecError
 
 NO_USER = -1
-NEW = -1
+NEW = GONE = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +82,15 @@ class Change:
         return _carried(rows, self.items)
 
     @cached_property
+    def user_places(self) -> np.ndarray:
+        """For each user of `before`, their index in `data`, or `GONE`."""
+        return self.data.users.locate(self.before.users.keys)
+
+    @cached_property
+    def item_places(self) -> np.ndarray:
+        return self.data.items.locate(self.before.items.keys)
+
+    @cached_property
     def user_moves(self) -> csr_array:
         """(users now, users before), one where they are the same. Products with it move sparse matrices."""
         return _moves(self.users, self.before.n_users)
@@ -120,7 +129,10 @@ class Reason(NamedTuple):
     """The index of that item, user, group or domain; -1 where there is none."""
     weight: float
     measure: Literal["share", "attention", "likeness"]
-    """An exact part of the score, a network's attention weight, or only a resemblance."""
+    """An exact part of the score, a network's attention weight, or only a resemblance.
+
+    Where a scorer gives any shares, they sum to the score.
+    """
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,17 +1,26 @@
 """Scores from counting: what followed the last items, and what the user has come back to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from kinrec.data.sessions import ranges
-from kinrec.scoring.scorer import Query, Reason
+from kinrec.data.sessions import Sessions, ranges
+from kinrec.graph.adjacency import transitions
+from kinrec.scoring.scorer import Change, Query, Reason
 from kinrec.scoring.visits import VisitScorer, until
 
 _WINDOW = 20
 _TIE_BREAK = 1e-4
+
+
+def transition_chances(sessions: Sessions, n_items: int) -> csr_array:
+    """Return (items, items): the chance that one item comes right after another within a session."""
+    later = np.delete(np.arange(len(sessions.items)), sessions.starts[:-1])
+    steps = sessions.items[later - 1], sessions.items[later]
+    return transitions(csr_array((np.ones(len(later), dtype=np.float32), steps), (n_items, n_items)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +49,14 @@ class TransitionScorer(VisitScorer):
         pairs = zip(visit.indices.tolist(), parts.tolist(), strict=True)
         reasons = [Reason("item", source, part, "share") for source, part in pairs]
         reasons.append(Reason("self", int(query.users[0]), float(self._histories(query)[0, item]), "share"))
+        reasons.append(Reason("popularity", -1, float(self._prior[item]), "share"))
         return [reason for reason in reasons if reason.weight > 0]
+
+    def updated(self, change: Change) -> Self:
+        chances = transition_chances(Sessions.of(change.data, self.session_rule), change.data.n_items)
+        return replace(
+            self, data=change.data, starts=chances.indptr, successors=chances.indices, chances=chances.data
+        )
 
     def _visits(self, query: Query) -> csr_array:
         items, lengths = self.visits(query, _WINDOW)

@@ -20,7 +20,7 @@ def read_friends(source: Any, data: Dataset, reading: Reading) -> pl.DataFrame:
     """Return distinct links, each with the earliest of its times if it has any."""
     rows = _stack([_friend_rows(table, reading) for table, _ in tables(source, reading)], reading)
     others = rows.filter(pl.col("user") != pl.col("friend"))
-    links = _distinct_links(others)
+    links = distinct_links(others)
     ends = pl.concat([links["user"], links["friend"]]).unique(maintain_order=True)
     strangers = ends.filter(data.users.locate(ends) < 0)
     _tell(
@@ -30,7 +30,7 @@ def read_friends(source: Any, data: Dataset, reading: Reading) -> pl.DataFrame:
         (len(strangers), "friend", f" matching no user ({examples(strangers)})"),
     )
     if reading.options.mutual:
-        links = _distinct_links(pl.concat([links, links.with_columns(user="friend", friend="user")]))
+        links = distinct_links(pl.concat([links, links.with_columns(user="friend", friend="user")]))
     return links
 
 
@@ -66,7 +66,7 @@ def _friend_rows(table: Table, reading: Reading) -> pl.DataFrame:
     return rows
 
 
-def _distinct_links(rows: pl.DataFrame) -> pl.DataFrame:
+def distinct_links(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.group_by("user", "friend", maintain_order=True).min()
 
 

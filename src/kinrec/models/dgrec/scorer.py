@@ -7,9 +7,11 @@ from typing import Self
 
 import numpy as np
 
+from kinrec.graph.adjacency import transitions
 from kinrec.models.dgrec.context import Friends, Hop, habits
 from kinrec.models.dgrec.steps import Steps
-from kinrec.scoring.scorer import NO_USER, Query, Reason
+from kinrec.scoring.folding import line, unit
+from kinrec.scoring.scorer import NEW, NO_USER, Change, Query, Reason
 from kinrec.scoring.visits import BLOCK_ROWS, VisitScorer, until
 
 
@@ -68,6 +70,22 @@ class DGRecScorer(VisitScorer):
 
     def similarity(self, items: np.ndarray) -> np.ndarray:
         return self._directions[items] @ self._directions.T
+
+    def updated(self, change: Change) -> Self:
+        """Sessions, habits and friends are read from the data, so only newcomers need anything.
+
+        A new user has no long-term vector, as a visitor has none. A new item gets the mean of what its
+        fans like, and the bias that is usual for its popularity.
+        """
+        data, new = change.data, change.items == NEW
+        items, bias = change.by_item(self.weights["items"]), change.by_item(self.weights["item_bias"])
+        if new.any():
+            tastes = transitions(data.liked[:, ~new]) @ items[~new]
+            items[new] = transitions(data.liked[:, new].T.tocsr()) @ tastes
+            intercept, slope = line(np.log1p(change.before.popularity), self.weights["item_bias"])
+            bias[new] = intercept + slope * np.log1p(data.popularity[new])
+        moved = {"users": change.by_user(self.weights["users"]), "items": items, "item_bias": bias}
+        return replace(self, data=data, weights=self.weights | moved).precomputed()
 
     def precomputed(self) -> Self:
         """Return this scorer with the vectors of all who are somebody's friend computed ahead."""
@@ -133,8 +151,7 @@ class DGRecScorer(VisitScorer):
 
     @cached_property
     def _directions(self) -> np.ndarray:
-        items = self.weights["items"]
-        return items / np.linalg.norm(items, axis=1, keepdims=True)
+        return unit(self.weights["items"])
 
 
 def _attend(own: np.ndarray, friends: np.ndarray, hop: Hop) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,70 @@
+"""The data that a model holds after `update` or `forget`."""
+
+from dataclasses import replace
+from typing import Any
+
+from kinrec.data import merging
+from kinrec.data.dataset import Dataset
+from kinrec.data.ids import as_text, listed
+from kinrec.data.read import check_options, read, read_like
+from kinrec.data.reading.table import counted
+from kinrec.errors import KinrecError
+from kinrec.progress import log
+
+_LEARNT_UNDER = ("weights", "min_rating", "item_ids", "session_gap", "session_period")
+"""The reading options that say what events mean, and not only how a file spells them."""
+
+
+def updated_data(data: Dataset, events: Any, friends: Any, catalog: Any, options: dict[str, Any]) -> Dataset:
+    if isinstance(events, Dataset):
+        friends = events.friends if friends is None else friends
+        catalog = events.catalog if catalog is None else catalog
+    if events is None and friends is None and catalog is None:
+        raise KinrecError("There is nothing to update with. Give events, friends or a catalogue.")
+    check_options(options)
+    merged = replace(data, options=replace(data.options, **options))
+    for name in _LEARNT_UNDER:
+        if getattr(merged.options, name) != getattr(data.options, name):
+            raise KinrecError(f"An update cannot change --{name.replace('_', '-')}. Fit the model again.")
+    if events is not None:
+        export = read_like(events, merged, may_be_new=True)
+        merged = merging.with_events(merged, export)
+        _tell_of_events(data, export, merged)
+    given = read(replace(merged, friends=None, catalog=None), friends=friends, catalog=catalog)
+    if given.friends is not None:
+        merged = merging.with_friends(merged, given.friends)
+    if given.catalog is not None:
+        merged = merging.with_catalog(merged, given.catalog)
+    return replace(merged, options=data.options)
+
+
+def data_without(data: Dataset, users: Any) -> Dataset:
+    names = list(dict.fromkeys(as_text(user) for user in listed(users)))
+    rest = merging.without_users(data, names)
+    strangers = [name for name, index in zip(names, data.users.find(names), strict=True) if index < 0]
+    if strangers and data.friends is not None:
+        linked = {*data.friends["user"], *data.friends["friend"]}
+        strangers = [name for name in strangers if name not in linked]
+    if strangers:
+        log.warning(
+            "The model holds nothing of %s, such as %r.", counted(len(strangers), "user"), strangers[0]
+        )
+    log.info(
+        "Forgot %s and %s.",
+        counted(len(names) - len(strangers), "user"),
+        counted(len(data.events) - len(rest.events), "event"),
+    )
+    return rest
+
+
+def _tell_of_events(before: Dataset, export: Dataset, merged: Dataset) -> None:
+    added = len(merged.events) - len(before.events)
+    if added and before.has("time") and not export.has("time"):
+        log.warning("The new events have no times and the model's do, so the new ones count as the oldest.")
+    log.info(
+        "Added %s, %s and %s; %s already held.",
+        counted(added, "event"),
+        counted(merged.n_users - before.n_users, "user"),
+        counted(merged.n_items - before.n_items, "item"),
+        counted(len(export.events) - added, "event"),
+    )
