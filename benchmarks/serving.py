@@ -46,8 +46,8 @@ def main() -> None:
     options.add_argument("--model", default="auto", help="a model file, or a spec to fit")
     options.add_argument("--seconds", type=int, default=60)
     options.add_argument("--peer-seconds", type=int, default=20, help="0 leaves Cornac out")
-    options.add_argument("--connections", type=int, default=12)
-    options.add_argument("--factors", type=int, help="of Cornac's BPR", default=100)
+    options.add_argument("--connections", type=int, default=16)
+    options.add_argument("--factors", type=int, help="of Cornac's BPR; auto has 96", default=96)
     options.add_argument("--workers", type=int, help="of Cornac's server", default=os.cpu_count())
     arguments = options.parse_args()
     with TemporaryDirectory() as name:

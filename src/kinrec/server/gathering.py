@@ -11,6 +11,9 @@ from kinrec.recommender.people import Person
 from kinrec.recommender.recommender import Recommender
 from kinrec.recommender.results import Answer
 
+_QUIET_TURNS = 4
+_ENOUGH = 16
+
 
 class _Waiting(NamedTuple):
     person: Person
@@ -18,7 +21,7 @@ class _Waiting(NamedTuple):
 
 
 class Gatherer:
-    """Nobody waits for company: a batch is whoever arrived while the last one was being answered.
+    """No timer runs: a batch is whoever arrived while the last one was being answered.
 
     It is answered on the event loop, since handing the interpreter to a thread and back costs more.
     """
@@ -26,15 +29,27 @@ class Gatherer:
     def __init__(self) -> None:
         self._batches: dict[tuple[Recommender, str], list[_Waiting]] = {}
 
-    def answer(self, model: Recommender, person: Person, options: dict[str, Any]) -> asyncio.Future[Answer]:
+    async def answer(self, model: Recommender, person: Person, options: dict[str, Any]) -> Answer:
         """`options` are the keywords of `Recommender.answer`. People share a batch where they are equal."""
-        loop, key = asyncio.get_running_loop(), (model, repr(options))
-        if key not in self._batches:
-            self._batches[key] = []
-            loop.call_soon(lambda: _answer_all(model, self._batches.pop(key), options))
-        waiting = _Waiting(person, loop.create_future())
-        self._batches[key].append(waiting)
-        return waiting.answer
+        key = model, repr(options)
+        waiting = _Waiting(person, asyncio.get_running_loop().create_future())
+        batch = self._batches.setdefault(key, [])
+        batch.append(waiting)
+        if len(batch) == 1:
+            try:
+                await _stragglers(batch)
+            finally:  # the others count on the first, even if it is cancelled
+                _answer_all(model, self._batches.pop(key), options)
+        return await waiting.answer
+
+
+async def _stragglers(batch: list[_Waiting]) -> None:
+    """Let in the requests already on their way, which take a few turns of the loop from socket to here."""
+    quiet = 0
+    while quiet < _QUIET_TURNS and len(batch) < _ENOUGH:
+        size = len(batch)
+        await asyncio.sleep(0)
+        quiet = quiet + 1 if len(batch) == size else 0
 
 
 def _answer_all(model: Recommender, batch: list[_Waiting], options: dict[str, Any]) -> None:

@@ -1,5 +1,7 @@
 """The model in use, kept up to date with its file."""
 
+import ctypes
+import platform
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -49,7 +51,12 @@ class WatchedModel:
         done = threading.Event()
 
         def follow() -> None:
+            tidied = None
             while not done.wait(POLL_SECONDS):
+                # A turn after a load, when the last requests have let go of the earlier model.
+                if tidied != self._tried:
+                    tidied = self._tried
+                    _return_freed_memory()
                 self.check()
 
         thread = threading.Thread(target=follow, name="kinrec-watcher", daemon=True)
@@ -74,6 +81,12 @@ def _stamp(path: Path) -> tuple[int, ...] | None:
     except OSError:
         return None
     return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+
+
+def _return_freed_memory() -> None:
+    """glibc keeps what is freed, which would leave the process two models larger after a few swaps."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _warm(model: Recommender) -> None:
