@@ -72,7 +72,7 @@ def test_a_user_is_found_and_a_visit_changes_their_list(visit, shop, shop_model)
     shows(page, "#recommended", second["title"])
     expect(page.locator("#recent bdi")).to_have_text([first["title"][4]])
     expect(page.locator(".move.new")).to_have_count(len(set(second["item"]) - set(first["item"])))
-    reasons = shop_model.explain(ANN, second["item"][0], recent=recent, k=5)
+    reasons = shop_model.explain(ANN, second["item"][0], recent=recent, k=4)
     expect(page.locator("#detail .reason")).to_have_count(len(reasons))
     expect(page.locator(".why").first).to_contain_text(reasons.filter(kind="item")["title"][0])
 
@@ -88,7 +88,7 @@ def test_an_item_is_found_by_its_title_and_starts_a_visit(visit, shop, shop_mode
     page = visit(shop)
     page.set_viewport_size({"width": 360, "height": 700})
     search(page, "Pro Tent")
-    shows(page, "#detail", shop_model.similar("pro-tent", 6)["title"])
+    shows(page, "#detail", shop_model.similar("pro-tent", 5)["title"])
     page.get_by_role("button", name="Add to visit").click()
     shows(page, "#recommended", shop_model.recommend(recent=["pro-tent"])["title"])
     assert page.locator("body").bounding_box()["width"] == page.evaluate(

@@ -181,9 +181,9 @@ async function draw() {
     user === null ? get("search", { k: 8 }) : get("history", { user, k: 100 }),
   ]);
   const personal = items[0]?.source !== "popular";
-  const explain = async (item) => (personal ? (await get("explain", { user, item, recent, k: 5 })).reasons : null);
+  const explain = async (item) => (personal ? (await get("explain", { user, item, recent, k: 4 })).reasons : null);
   const describe = async (item) => {
-    const asked = [get("item", { item }), explain(item), get("similar", { item, domain, k: 6 })];
+    const asked = [get("item", { item }), explain(item), get("similar", { item, domain, k: 5 })];
     const [facts, reasons, similar] = await Promise.all(asked);
     return { facts, reasons, similar: similar.items };
   };

@@ -16,7 +16,8 @@ export function fill(element, ...children) {
 export const byId = (id) => document.getElementById(id);
 export const note = (text) => h("p.note", {}, text);
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
-export const figure = (number) => number.toLocaleString("en", { maximumSignificantDigits: 3 });
+export const figure = (number) =>
+  Math.abs(number) >= 100 || Number.isInteger(number) ? Math.round(number).toLocaleString("en") : number.toPrecision(3);
 export const label = (row) => String(row.title || (row.item ?? row.id));
 
 /** A bar that is `part` of its full width. */

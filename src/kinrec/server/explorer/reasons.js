@@ -2,18 +2,18 @@
 
 import { bar, figure, h, label, note } from "./parts.js";
 
-const KINDS = {
-  item: { heading: "Their own items", name: label },
-  friend: { heading: "Friends", name: (reason) => (reason.id === null ? "friends' tastes" : `friend ${reason.id}`) },
-  self: { heading: "Their own taste", name: () => "own taste" },
-  group: { heading: "Groups", name: (reason) => (reason.id === null ? "no group" : `group ${reason.id}`) },
-  domain: { heading: "Domains", name: (reason) => reason.id ?? "all domains" },
-  popularity: { heading: "Everyone", name: () => "popularity" },
+const MEASURES = {
+  share: ["Exact shares", "largest parts of the score"],
+  attention: ["Attention", "whom the model weighs"],
+  likeness: ["Likeness", "not a part of the score"],
 };
-const MEASURES = { share: "exact share of the score", attention: "attention weight", likeness: "likeness only" };
 
-const kindOf = (reason) => KINDS[reason.kind] ?? { heading: reason.kind, name: () => reason.id ?? reason.kind };
-const nameOf = (reason) => (reason.kind === "item" && reason.id === null ? "other items" : kindOf(reason).name(reason));
+function nameOf(reason) {
+  const { kind, id } = reason;
+  if (kind === "self") return "their own taste";
+  if (id === null) return { item: "other items", friend: "friends' tastes", domain: "all domains" }[kind] ?? kind;
+  return kind === "item" ? label(reason) : `${kind} ${id}`;
+}
 
 /** Name the two weightiest things that speak for an item. Only what moved the score is a "because". */
 export function reasonLine(reasons) {
@@ -26,21 +26,20 @@ export function reasonLine(reasons) {
   return best.length ? [causes.length ? "because of " : "like ", names] : [];
 }
 
+/** A chart for each measure, since their scales differ. */
 export function reasonChart(reasons) {
   if (!reasons.length) return note("Nothing that is known of this person points to it.");
-  // Weights of different measures are on different scales.
-  const largest = (measure) => Math.max(...reasons.filter((r) => r.measure === measure).map((r) => Math.abs(r.weight)));
-  const groups = Map.groupBy(reasons, (reason) => `${reason.kind} ${reason.measure}`);
-  return [...groups.values()].map((group) => [
-    h("h4", {}, kindOf(group[0]).heading, h("span.note", {}, MEASURES[group[0].measure])),
-    group.map((reason) =>
+  return Object.entries(MEASURES).map(([measure, [heading, meaning]]) => {
+    const group = reasons.filter((reason) => reason.measure === measure).sort((a, b) => b.weight - a.weight);
+    const largest = Math.max(...group.map((reason) => Math.abs(reason.weight)));
+    const row = (reason) =>
       h(
         `div.reason.${reason.weight < 0 ? "against" : "for"}`,
         {},
         h("bdi", { title: nameOf(reason) }, nameOf(reason)),
-        bar(Math.abs(reason.weight) / largest(reason.measure)),
+        bar(Math.abs(reason.weight) / largest),
         h("span.figure", {}, figure(reason.weight)),
-      ),
-    ),
-  ]);
+      );
+    return group.length && [h("h4", {}, heading, h("span.note", {}, meaning)), group.map(row)];
+  });
 }
