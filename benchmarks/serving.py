@@ -11,17 +11,20 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 from urllib.request import urlopen
 
+import numpy as np
 import polars as pl
 import psutil
 
 import kinrec
 from benchmarks.common import parser, part, run_kinrec, show
+from kinrec.server import limits
 
 _WRK_SCRIPT = """
 local requests = {}
@@ -45,7 +48,7 @@ def main() -> None:
     options.add_argument("--data", default="gowalla")
     options.add_argument("--model", default="auto", help="a model file, or a spec to fit")
     options.add_argument("--seconds", type=int, default=60)
-    options.add_argument("--peer-seconds", type=int, default=20, help="0 leaves Cornac out")
+    options.add_argument("--peer-seconds", type=int, default=10, help="0 leaves Cornac out")
     options.add_argument("--connections", type=int, default=16)
     options.add_argument("--factors", type=int, help="of Cornac's BPR; auto has 96", default=96)
     options.add_argument("--workers", type=int, help="of Cornac's server", default=os.cpu_count())
@@ -100,9 +103,27 @@ def load_kinrec(load: Load, served: Path, seconds: int) -> dict:
     spare = Path(shutil.copy(served, served.with_suffix(".next")))
     with serving(lambda port: ["kinrec", "serve", served, "--port", port], "/health") as (server, url):
         figures = load.run(server, url, f"/recommend?k={_K}&user=", seconds, lambda: spare.replace(served))
+        beside_a_large_batch(url, load.users)
         model = json.load(urlopen(f"{url}/health"))["model"]
         assert "kinrec_model_loads 2.0" in urlopen(f"{url}/metrics").read().decode(), "No swap took place."
     return {"server": f"kinrec, {model['name']}, one swap"} | figures
+
+
+def beside_a_large_batch(url: str, users: list[str]) -> None:
+    """Ask for one user at a time while a batch of the largest size is being answered."""
+    body = json.dumps({"users": [unquote(user) for user in users[: limits.USERS]], "k": _K}).encode()
+    times = [time.perf_counter()]
+    with ThreadPoolExecutor(1) as pool:
+        batch = pool.submit(lambda: urlopen(f"{url}/recommend", body).read())
+        while not batch.done():
+            urlopen(f"{url}/recommend?user={users[len(times) % len(users)]}").read()
+            times.append(time.perf_counter())
+    batch.result()
+    median, p99, most = np.percentile(np.diff(times) * 1e3, [50, 99, 100])
+    print(
+        f"A batch of {len(users[: limits.USERS]):,} users took {times[-1] - times[0]:.1f} s. "
+        f"Single requests beside it: p50 {median:.1f} ms, p99 {p99:.1f} ms, max {most:.1f} ms."
+    )
 
 
 def load_cornac(load: Load, data, factors: int, workers: int, seconds: int) -> dict:
