@@ -38,7 +38,7 @@ def show_standings(report: "Report") -> None:
     rows = [
         [
             row["model"],
-            f"{row[metric]:.4f}" + ("" if row["low"] is None else f" ±{(row['high'] - row['low']) / 2:.4f}"),
+            _with_margin(row[metric], row["low"], row["high"]),
             "best" if row["verdict"] == "best" else f"{row['verdict']} {row['difference']:+.4f}",
             p_text(row["p_value"]),
             f"{row[f'coverage@{k}']:.1%}",
@@ -67,6 +67,11 @@ def _show_figures(table: "pl.DataFrame") -> None:
         some = models[start : start + _MOST_COLUMNS]
         rows = [[*labels, *(_number(values[model]) for model in some)] for labels, values in figures.items()]
         _table([*index, "metric", *some], rows, labels=len(index) + 1)
+
+
+def _with_margin(mean: float, low: float | None, high: float | None) -> str:
+    """An interval stops at 0 and 1, so its wider side is the margin."""
+    return f"{mean:.4f}" + ("" if low is None or high is None else f" ±{max(mean - low, high - mean):.4f}")
 
 
 def _number(value: float | None) -> str:

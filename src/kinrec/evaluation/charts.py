@@ -36,7 +36,7 @@ class Point(NamedTuple):
 def against_k(curves: Sequence[tuple[Badge, Sequence[int], Sequence[float]]], metric: str) -> Markup:
     axes = _axes("List length, k", metric)
     for place, (badge, ks, values) in enumerate(curves):
-        axes.plot(ks, values, color=badge.colour, linewidth=2)
+        axes.plot(ks, values, color=badge.colour, linewidth=2, zorder=3 - place / 100)
         # Staggered, so that close lines do not hide each other's numbers.
         x = ks[-1] - (ks[-1] - ks[0]) * 0.075 * (place % 10)
         _mark(axes, x, float(np.interp(x, ks, values)), badge)
@@ -82,14 +82,14 @@ def by_slice(panels: list[dict[str, list[Point]]], metric: str) -> list[Markup]:
 def _bars(slices: dict[str, list[Point]], metric: str, right: float, name: str) -> Markup:
     lines = sum(len(points) + 1.7 for points in slices.values())
     axes = _axes(metric, "", height=0.55 + 0.165 * lines)
-    place = {"transform": axes.get_yaxis_transform(), "va": "center_baseline"} | _TEXT
+    place: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "va": "center_baseline"} | _TEXT
     y = 0.0
     for label, points in slices.items():
         axes.text(0, y - 0.1, label, **place)
         for badge, value, interval in points:
             y += 1
             axes.barh(y, value, height=0.78, color=badge.colour)
-            axes.text(-0.015, y, str(badge.number), ha="right", **place | {"fontsize": 8})
+            axes.text(-0.015, y, str(badge.number), ha="right", **place).set_fontsize(8)
             if interval:
                 axes.plot(interval, [y, y], color=_INK, linewidth=1)
         y += 1.7
@@ -116,7 +116,12 @@ def _from_zero(axes: Axes) -> None:
 
 def _mark(axes: Axes, x: float, y: float, badge: Badge) -> None:
     axes.plot([x], [y], marker="o", markersize=12, color=badge.colour, clip_on=False, zorder=4 + badge.number)
-    style = _TEXT | {"color": "white", "fontsize": 7.5, "weight": "bold", "zorder": 4.5 + badge.number}
+    style: dict[str, Any] = _TEXT | {
+        "color": "white",
+        "fontsize": 7.5,
+        "weight": "bold",
+        "zorder": 4.5 + badge.number,
+    }
     axes.text(x, y, str(badge.number), ha="center", va="center_baseline", **style)
 
 

@@ -16,7 +16,8 @@ def against_best(groups: dict[str | None, Rows], metric: str) -> dict[tuple[str,
 
     The best is picked by the very figures that test it, so the p-values allow for every pair in every group.
     """
-    standings, p_values = {}, {}
+    standings: dict[tuple[str, str | None], dict[str, Any]] = {}
+    p_values = {}
     for group, rows in groups.items():
         users = Users(next(iter(rows.values())))
         values = {name: own[metric] for name, own in rows.items()}

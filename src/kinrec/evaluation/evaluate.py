@@ -78,18 +78,18 @@ def evaluate(
     method, parts = _splits(events, test, valid, split, seed, task)
     judges = [judge_of(task)(part, ks, known_items, target) for part in parts]
     # Lists come first, so that a fault in a file costs no fitting.
-    found = _list_outcomes(lists, judges[0]) | {name: [] for name in fits}
+    found: dict[str, list[Outcome]] = _list_outcomes(lists, judges[0]) | {name: [] for name in fits}
     jobs = [Job(name, *fit, judge, run) for judge in judges for name, fit in fits.items()]
     for job, outcome in zip(jobs, run_all(fit_and_score, jobs, executor), strict=True):
         found[job.name].append(outcome)
     outcomes = {name: found[name] for name in [*named, *lists, *variants, baseline]}
 
     protocol = {"task": task, "split": method, "held_out": parts[0].description, "k": ks, "metric": metric}
-    protocol |= {"target": target, "known_items": known_items, "seed": int(seed)} | _counts(judges)
+    choices = {"target": target, "known_items": known_items, "seed": int(seed)}
     rows = {name: over_folds(fold.scores.rows for fold in folds) for name, folds in outcomes.items()}
     by_domain = results(outcomes, metric, by_domain=True)
     return Report(
-        protocol,
+        {**protocol, **choices, **_counts(judges)},
         by_domain,
         pl.concat(
             (own.select(pl.lit(name).alias("model"), pl.all()) for name, own in rows.items()), how="diagonal"

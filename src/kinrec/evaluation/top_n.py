@@ -62,7 +62,8 @@ class TopN:
         )
         found, listed = found.filter(self.known_user), listed.filter(self.known_user)
         sizes = {domain: len(self._items_in(domain)) for domain in found["domain"].unique()}
-        overall = {None: spread(listed, self.train, self.ks, sum(sizes.values()))}
+        overall: dict[str | None, dict[str, float]] = {}
+        overall[None] = spread(listed, self.train, self.ks, sum(sizes.values()))
         for domain in sizes.keys() - {None}:
             overall[domain] = spread(listed.filter(domain=domain), self.train, self.ks, sizes[domain])
         return Scores(

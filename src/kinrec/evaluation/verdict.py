@@ -27,7 +27,7 @@ def which_to_trust(overall: list[Result], by_domain: list[Result], metric: str, 
             f"{best} leads on {metric}, {figures[best]:.4f} to {figures[baseline]:.4f}, perhaps by chance.",
         ]
     else:
-        lines = [f"Trust {_joined([best, *tied], 'or')}.", _lead(best, figures, metric, baseline)]
+        lines = [f"Trust {_joined([best, *tied], 'or')}.", _lead(best, figures, metric, baseline, bool(tied))]
         lines.append(
             _ties(best, tied, overall) if tied else "Its lead over every other model is beyond chance."
         )
@@ -51,8 +51,8 @@ def seconds_text(seconds: float | None) -> str:
     return "" if seconds is None else "<0.1 s" if seconds < 0.1 else f"{seconds:,.1f} s"
 
 
-def _lead(best: str, figures: dict[str, float], metric: str, baseline: str) -> str:
-    lead = f"{best} has the highest {metric}, {figures[best]:.4f}"
+def _lead(best: str, figures: dict[str, float], metric: str, baseline: str, named: bool) -> str:
+    lead = f"{best if named else 'It'} has the highest {metric}, {figures[best]:.4f}"
     if not figures[baseline]:
         return f"{lead}, where popularity finds nothing."
     ratio = figures[best] / figures[baseline]
