@@ -38,6 +38,6 @@ def test_without_recent_items_each_user_goes_on_from_their_last_session():
 
 def test_reasons_are_the_parts_of_the_score():
     reasons = kinrec.fit(EVENTS, "markov:own_weight=0.5,decay=1").explain("ann", "b", recent=["a", "d"])
-    assert dict(reasons.select("id", "weight").rows()) == pytest.approx(
+    assert dict(reasons.drop_nulls("id").select("id", "weight").rows()) == pytest.approx(
         {"a": 1 / 6, "d": 1 / 4, "ann": 1 / 5}
     )

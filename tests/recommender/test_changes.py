@@ -123,9 +123,12 @@ def test_an_unknown_user_is_reported_and_the_rest_forgotten(camp, caplog):
     assert "'typo'" in caplog.text
 
 
-def test_a_model_with_no_likings_left_still_answers():
+@pytest.mark.parametrize("spec", ["trending", "markov", "sgcf:steps=1"])
+def test_a_model_with_no_likings_left_still_answers(spec):
     events = table("user item rating time", ("a", "x", 5, day(1)), ("b", "y", 0, day(2)))
-    assert kinrec.fit(events, "trending").forget("a").recommend("c")["item"].to_list() == ["y"]
+    assert kinrec.fit(events, spec).forget("a").recommend(recent="y", exclude="none")["item"].to_list() == [
+        "y"
+    ]
 
 
 @pytest.mark.parametrize(

@@ -166,6 +166,12 @@ def test_forgetting_leaves_no_trace_in_the_file(model, tmp_path):
     assert set(rest.recommend(SECRET)["source"]) == {"popular"}
 
 
+def test_a_forgotten_id_does_not_ride_along_in_the_buffer_of_the_others(tmp_path):
+    users = [*(f"a-user-with-a-long-name-{number}" for number in range(50)), SECRET]
+    rest = kinrec.fit({"user": users, "item": "x"}, "popular").forget(SECRET)
+    assert not any(SECRET.encode() in raw for raw in tensors(rest, tmp_path))
+
+
 def test_forgetting_leaves_the_others_their_lists(personal):
     lists = personal.forget(["u0", "u1", SECRET]).recommend_all(k=2, exclude="none")
     own_club = pl.Series(["abcd"[int(user[1:]) % 4] for user in lists["user"]])

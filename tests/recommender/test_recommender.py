@@ -1,3 +1,4 @@
+import pickle
 from dataclasses import dataclass
 
 import numpy as np
@@ -89,6 +90,7 @@ def test_filters_read_text_as_people_write_it():
         {"domain": "books", "allow": ["1"]},
     ):
         assert model.recommend("nobody", **filters)["domain", "item"].rows() == [("books", 1)]
+    assert model.rank("a", [1], domain="films")["domain", "item"].rows() == [("films", 1)]
 
 
 def test_integer_ids_come_back_as_integers():
@@ -133,7 +135,7 @@ def test_similar_leaves_an_item_out_of_its_own_list_as_exclude_says(model):
         ({"exclude": "seen"}, ["pan", "mug", "yurt"]),
         ({"domain": "kitchen"}, ["pan", "mug", "stove"]),
         ({"deny": ["yurt", "stove"]}, ["tent", "pan", "mug"]),
-        ({"allow": ["yurt", "mug"]}, ["mug", "yurt"]),
+        ({"allow": iter(["yurt", "mug"])}, ["mug", "yurt"]),
         ({"allow": []}, []),
     ],
 )
@@ -142,6 +144,15 @@ def test_rank_drops_only_what_a_filter_names(model, filters, expected):
     ranked = model.rank("D", ["yurt", "stove", "mug", "tent", "pan"], **filters)
     assert ranked["item", "rank"].rows() == [(item, rank) for rank, item in enumerate(expected, 1)]
     assert set(ranked.filter(pl.col("score").is_null())["item"]) == {"stove", "yurt"} & set(expected)
+
+
+def test_a_model_in_use_can_be_sent_to_another_process(model):
+    lists = model.recommend("D", where={"brand": "Acme"}, exclude=["buy"])
+    assert (
+        pickle.loads(pickle.dumps(model))
+        .recommend("D", where={"brand": "Acme"}, exclude=["buy"])
+        .equals(lists)
+    )
 
 
 def test_history_is_newest_first(model):

@@ -32,7 +32,7 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
         with _speaking():
             for name, group in groups.items():
                 values = [(option, arguments.pop(option.name)) for option in group.parameters]
-                if output := arguments.get("output"):
+                if (output := arguments.get("output")) and not output.is_dir():
                     check_writable(output, [value for _, value in values if isinstance(value, Path)])
                 arguments[name] = group.keywords({o.name: value for o, value in values if value != o.default})
             function(**arguments)

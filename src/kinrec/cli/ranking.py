@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 import kinrec
-from kinrec.cli.options import Filtering, ListLength, ModelFile, Output, Recent
+from kinrec.cli.options import Filtering, ListLength, ModelFile, Output, Ray, Recent
 from kinrec.errors import KinrecError
 from kinrec.files import check_writable
 
@@ -23,6 +23,7 @@ def recommend(
     per_domain: Annotated[bool, Option("--per-domain", help="Give k items in each domain.")] = False,
     k: ListLength = 10,
     output: Output = None,
+    ray: Ray = None,
     *,
     filters: Filtering,
 ) -> None:
@@ -32,6 +33,15 @@ def recommend(
     ways = bool(user) + bool(users_file) + everyone
     if ways > 1 or not (ways or recent) or (everyone and recent):
         raise KinrecError("Say for whom with one of --user, --users-file and --all, or give --recent alone.")
+    if ray is not None:
+        from kinrec.cluster.lists import write_parts
+
+        if not everyone or output is None:
+            raise KinrecError(
+                "--ray writes every user's list as a folder of parts. Give --all and -o FOLDER."
+            )
+        write_parts(kinrec.load(model), output, k, address=ray, per_domain=per_domain, **filters)
+        return
     fitted = _open(model, output, users_file)
     if everyone:
         write(fitted.stream_all(k, per_domain=per_domain, **filters), output)

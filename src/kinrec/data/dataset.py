@@ -50,6 +50,11 @@ class Dataset:
         data = cls(events, users, items, friends, catalog, options)
         return data if ordered is table else data.take(pl.lit(True))
 
+    def _repr_html_(self) -> str:
+        from kinrec.data.display import dataset_html
+
+        return dataset_html(self)
+
     @property
     def n_users(self) -> int:
         return len(self.users)

@@ -49,7 +49,7 @@ class Sessions:
         if n_items is not None:
             events = events.filter(pl.col("item") < n_items)
         events = events.sort("user", "ended", "number", maintain_order=True)
-        starts = np.flatnonzero(np.diff(events["number"].to_numpy(), prepend=-1, append=-1))
+        starts = np.flatnonzero(np.diff(events["number"].to_numpy(), prepend=-1, append=-2))
         heads = events.select(pl.col("user", "began", "ended").gather(starts[:-1]))
         return cls(
             events["item"].to_numpy(), events["row"].to_numpy(), starts, *map(pl.Series.to_numpy, heads)

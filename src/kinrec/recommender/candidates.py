@@ -10,6 +10,15 @@ from kinrec.recommender.filters import Filters
 from kinrec.scoring.topk import EXCLUDED, Top, top_k
 
 
+def for_candidates(filters: Filters) -> Filters:
+    """Exclude nothing unless asked to, and make lists of `allow` and `deny`, which are read twice."""
+    settled: Filters = {"exclude": "none", **filters}
+    for name in ("allow", "deny"):
+        if (ids := settled.get(name)) is not None:
+            settled[name] = listed(ids)
+    return settled
+
+
 def ordered(scores: np.ndarray, candidates: np.ndarray, unavailable: np.ndarray) -> Top:
     """Rank the candidates that are not excluded from one row of scores. Unavailable ones end it, as NaN."""
     candidates = np.array(list(dict.fromkeys(candidates[scores[candidates] > EXCLUDED].tolist())), dtype=int)
@@ -27,8 +36,8 @@ def unknown_candidates(names: Sequence[object], filters: Filters) -> pl.Series:
     ids = dict.fromkeys(map(_spelt, names))
     if filters.get("domain") is not None or filters.get("where"):
         ids = {}
-    allowed = ids if (allow := filters.get("allow")) is None else set(map(_spelt, listed(allow)))
-    denied = () if (deny := filters.get("deny")) is None else set(map(_spelt, listed(deny)))
+    allowed = ids if (allow := filters.get("allow")) is None else set(map(_spelt, allow))
+    denied = () if (deny := filters.get("deny")) is None else set(map(_spelt, deny))
     return pl.Series([name for name in ids if name in allowed and name not in denied], dtype=pl.String)
 
 

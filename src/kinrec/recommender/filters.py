@@ -11,8 +11,7 @@ import numpy as np
 import polars as pl
 
 from kinrec.data.dataset import Dataset
-from kinrec.data.ids import as_text
-from kinrec.data.ids import listed as listed
+from kinrec.data.ids import as_text, listed
 from kinrec.errors import KinrecError, unknown
 from kinrec.progress import log
 from kinrec.recommender.ranker import Selection
@@ -85,11 +84,16 @@ def _domain_index(data: Dataset, name: str) -> int:
     return data.domains.index(name)
 
 
-def _named(data: Dataset, names: list[object], domain: object) -> np.ndarray:
+def find_items(data: Dataset, names: list[object], domain: object) -> np.ndarray:
+    """Return each item's index, or -1. Where ids are per domain, a `domain` filter says which is meant."""
     if data.items.scoped and domain is not None:
         prefix = f"{as_text(domain)}:"
         names = [n if isinstance(n, tuple) else (domain, as_text(n).removeprefix(prefix)) for n in names]
-    found = data.items.find(names)
+    return data.items.find(names)
+
+
+def _named(data: Dataset, names: list[object], domain: object) -> np.ndarray:
+    found = find_items(data, names, domain)
     if len(found) and (found < 0).all():
         log.warning("No item in an allow or deny list is known; the first is %r.", names[0])
     named = np.zeros(data.n_items, dtype=bool)

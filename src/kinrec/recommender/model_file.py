@@ -67,7 +67,8 @@ def _completed(scorer: Scorer, about: dict[str, Any]) -> Scorer:
 
 def _checked_body(path: Path) -> bytes:
     try:
-        with path.open("rb") as file:
+        # A buffer would cost a second copy of the file, during which no other thread runs.
+        with path.open("rb", buffering=0) as file:
             header = file.read(_HEADER.size)
             if not header or not _MAGIC.startswith(header[: len(_MAGIC)]):
                 raise KinrecError(f"{path} is not a kinrec model file. Make one with `kinrec fit`.")

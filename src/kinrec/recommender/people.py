@@ -16,7 +16,7 @@ class Person(NamedTuple):
     """A user, or with no id a visitor, and the items that they just touched, oldest first."""
 
     user: object = None
-    recent: Sequence[object] = ()
+    recent: Any = None
 
 
 class People(NamedTuple):
@@ -31,17 +31,17 @@ def persons(users: Any, recent: Any) -> list[Person]:
     if users is None and recent is None:
         raise KinrecError("Name a user, or give a visitor's items as `recent`.")
     if isinstance(recent, Mapping):
-        by_user = {as_text(user): listed(items) for user, items in recent.items()}
+        by_user = {as_text(user): items for user, items in recent.items()}
         names = list(by_user) if users is None else [as_text(user) for user in listed(users)]
         for stranger in by_user.keys() - set(names):
             raise KinrecError(f"`recent` has items for '{stranger}', who is not among the users asked for.")
-        return [Person(name, by_user.get(name, ())) for name in names]
+        return [Person(name, by_user.get(name)) for name in names]
     users = [None] if users is None else listed(users)
     if recent is None:
         return [Person(user) for user in users]
     if len(users) != 1:
         raise KinrecError("Recent items belong to one user. For several, map each user to their items.")
-    return [Person(users[0], listed(recent))]
+    return [Person(users[0], recent)]
 
 
 def find(scorer: Scorer, asked: Sequence[Person]) -> People:
@@ -52,11 +52,11 @@ def find(scorer: Scorer, asked: Sequence[Person]) -> People:
         users[[name is None for name in names]] = NO_USER
     recent, skipped = [_NOBODY] * len(asked), {}
     for row, person in enumerate(asked):
-        if len(person.recent):
-            items = data.items.find(person.recent)
+        if person.recent is not None:
+            items = data.items.find(touched := listed(person.recent))
             recent[row] = items[items >= 0]
             if len(recent[row]) < len(items):
-                skipped[row] = [name for name, item in zip(person.recent, items, strict=True) if item < 0]
+                skipped[row] = [name for name, item in zip(touched, items, strict=True) if item < 0]
     return People(names, query_of(scorer, users, names, recent if any(map(len, recent)) else None), skipped)
 
 

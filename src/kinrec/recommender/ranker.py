@@ -59,10 +59,11 @@ class Ranker:
         """Name what answers each row."""
         sources = ["popular"] * len(query)
         if not isinstance(self.scorer, FixedScorer):
-            known = self.scorer.knows(query).tolist()
-            learnt = (self.scorer.knows_users(query.users) | (query.recent_counts == 0)).tolist()
-            for row in compress(range(len(query)), known):
-                sources[row] = "model" if learnt[row] else "recent"
+            for row in compress(range(len(query)), self.scorer.knows(query).tolist()):
+                sources[row] = "model"
+            if query.recent is not None:
+                for row in np.flatnonzero(~self.scorer.knows_users(query.users) & (query.recent_counts > 0)):
+                    sources[row] = "recent" if sources[row] == "model" else sources[row]
         for row, _ in _befriended(query):
             sources[row] = "friends"
         return sources

@@ -17,16 +17,16 @@ from kinrec.errors import KinrecError, unknown
 from kinrec.models.registry import spec_text
 from kinrec.progress import log, track
 from kinrec.recommender import model_file
-from kinrec.recommender.candidates import ordered, unknown_candidates
+from kinrec.recommender.candidates import for_candidates, ordered, unknown_candidates
 from kinrec.recommender.export import export
-from kinrec.recommender.filters import Filters, Sieve
+from kinrec.recommender.filters import Filters, Sieve, find_items
 from kinrec.recommender.groups import groups_frame, user_groups_frame
 from kinrec.recommender.people import People, Person, find, persons, query_of
 from kinrec.recommender.ranker import Ranker
 from kinrec.recommender.reasons import reasons_frame
 from kinrec.recommender.results import Answer, Results
 from kinrec.scoring.groups import GroupScorer
-from kinrec.scoring.scorer import Change, Query, Scorer
+from kinrec.scoring.scorer import NO_USER, Change, Query, Scorer
 from kinrec.scoring.topk import Top, blocks
 
 _ROWS_A_FRAME = 200_000
@@ -45,6 +45,15 @@ class Recommender:
 
     def __repr__(self) -> str:
         return f"<kinrec {self.name} model of {self.data.n_users:,} users and {self.data.n_items:,} items>"
+
+    def _repr_html_(self) -> str:
+        from kinrec.data.display import model_html
+
+        return model_html(self.name, self.settings, self.data)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Send another process the model, and not the caches around it."""
+        return type(self), (self.scorer, self.name, self.settings, self.seed)
 
     @property
     def data(self) -> Dataset:
@@ -114,8 +123,9 @@ class Recommender:
         Unavailable items and then unknown ones come last, with no score. Only a filter leaves one out.
         """
         people, names = self._find_one(user, recent), listed(items)
-        selection = self._sieve.select({"exclude": "none", **filters}, keep_unavailable=True)
-        found = self.data.items.find(names)
+        filters = for_candidates(filters)
+        selection = self._sieve.select(filters, keep_unavailable=True)
+        found = find_items(self.data, names, filters.get("domain"))
         [scores] = self.ranker.scores(people.query, selection)
         known = self._user_frame(people, ordered(scores, found[found >= 0], self._sieve.unavailable))
         known = known.with_columns(pl.col("score").fill_nan(None))
@@ -138,9 +148,9 @@ class Recommender:
             self.ranker.similar(queries[block], selection, k).shifted(block.start)
             for block in _tracked(list(blocks(len(queries), self.data.n_items)), "Finding similar items")
         )
-        asked = {"query": self.data.items.labels[queries[top.rows]]}
+        asked = [self.data.items.labels[queries].alias("query")]
         if self.data.items.scoped:
-            asked["query_domain"] = self.data.item_details["domain"][queries[top.rows]]
+            asked.append(self.data.item_details["domain"][queries].alias("query_domain"))
         return self._results.frame(asked, top)
 
     def explain(self, user: Any, item: Any, *, recent: Any = None, k: int = 10) -> pl.DataFrame:
@@ -250,6 +260,8 @@ class Recommender:
         return lists
 
     def _labels(self, people: People) -> pl.Series:
+        if len(people.names) == 1 and (user := people.query.users.item()) != NO_USER:
+            return self.data.users.labels.slice(user, 1)  # the usual live call, at a tenth of the cost
         return self.data.users.labelled(pl.Series(people.names, dtype=pl.String))
 
     def _user_frame(self, people: People, top: Top) -> pl.DataFrame:

@@ -4,10 +4,15 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from kinrec.data.dataset import Dataset
 from kinrec.scoring.topk import Top
+
+_FEW = 100
+"""Polars' gather has a fixed cost that would double a live call's time, so short lists go through Python."""
+_SOURCES = {name: pl.Series("source", [name]) for name in ("model", "recent", "friends", "popular")}
 
 
 class Answer(NamedTuple):
@@ -25,17 +30,20 @@ class Results:
         details = data.item_details
         self.items = details.select(name for name in ("item", "domain", "title") if name in details.columns)
         """What a result shows of each item."""
+        self._types = dict(self.items.schema)
 
-    def frame(self, asked: dict[str, pl.Series], top: Top, **after_score: pl.Series) -> pl.DataFrame:
-        # Indexing skips the query engine that `gather` goes through, which would double a live call's time.
-        item, *details = self.items[top.items].get_columns()
-        ranked = {"rank": top.ranks, "item": item, "score": top.scores}
-        return pl.DataFrame(asked | ranked | after_score | {column.name: column for column in details})
+    def frame(self, asked: list[pl.Series], top: Top, *after_score: pl.Series) -> pl.DataFrame:
+        """Return a row an item. `asked` and `after_score` are columns with a value for each list."""
+        item, *details = self._shown(top.items)
+        ranked = [pl.Series("rank", top.ranks), item, pl.Series("score", top.scores)]
+        (first, *before), after = (
+            [_spread(each, top.rows) for each in side] for side in (asked, after_score)
+        )
+        return first.to_frame().hstack([*before, *ranked, *after, *details], in_place=True)
 
     def user_frame(self, users: pl.Series, sources: Sequence[str], top: Top) -> pl.DataFrame:
-        return self.frame(
-            {"user": users[top.rows]}, top, source=pl.Series(sources, dtype=pl.String)[top.rows]
-        )
+        source = _SOURCES[sources[0]] if len(sources) == 1 else pl.Series("source", sources, pl.String)
+        return self.frame([users.alias("user")], top, source)
 
     def answers(self, sources: Sequence[str], skipped: dict[int, list[object]], top: Top) -> list[Answer]:
         answers = [Answer([], source, skipped.get(row, [])) for row, source in enumerate(sources)]
@@ -47,6 +55,19 @@ class Results:
             answers[row].items.append(entry)
         return answers
 
+    def _shown(self, items: np.ndarray) -> list[pl.Series]:
+        if len(items) > _FEW:
+            return self.items[items].get_columns()
+        picks = items.tolist()
+        return [
+            pl.Series(name, [values[i] for i in picks], self._types[name])
+            for name, values in self._lists.items()
+        ]
+
     @cached_property
     def _lists(self) -> dict[str, list[Any]]:
         return self.items.to_dict(as_series=False)
+
+
+def _spread(column: pl.Series, rows: np.ndarray) -> pl.Series:
+    return column.new_from_index(0, len(rows)) if len(column) == 1 else column[rows]

@@ -157,11 +157,12 @@ class Scorer(ABC):
 
     def knows(self, query: Query) -> np.ndarray:
         """Say for which rows there is something to go on. The others get a fallback list."""
-        return self.knows_users(query.users) | (query.recent_counts > 0)
+        known = self.knows_users(query.users)
+        return known if query.recent is None else known | (query.recent_counts > 0)
 
     def knows_users(self, users: np.ndarray) -> np.ndarray:
         """Say which users the scorer has learnt about."""
-        return (users != NO_USER) & (self.data.activity[users] > 0)
+        return self._has_likings[users]
 
     def similarity(self, items: np.ndarray) -> np.ndarray:
         """Return float32 (len(items), all items). By default, the cosine of who likes them."""
@@ -197,6 +198,10 @@ class Scorer(ABC):
         `log` is `data` joined with held-out events. It stands for what a live system would have seen.
         """
         return self
+
+    @cached_property
+    def _has_likings(self) -> np.ndarray:
+        return np.append(self.data.activity > 0, False)  # `NO_USER` reads the last place
 
     @cached_property
     def _fans(self) -> csr_array:
