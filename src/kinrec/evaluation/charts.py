@@ -115,12 +115,13 @@ def _from_zero(axes: Axes) -> None:
 
 
 def _mark(axes: Axes, x: float, y: float, badge: Badge) -> None:
-    axes.plot([x], [y], marker="o", markersize=12, color=badge.colour, clip_on=False, zorder=4 + badge.number)
+    layer = 1000 - badge.number  # The best is on top.
+    axes.plot([x], [y], marker="o", markersize=12, color=badge.colour, clip_on=False, zorder=layer)
     style: dict[str, Any] = _TEXT | {
         "color": "white",
         "fontsize": 7.5,
         "weight": "bold",
-        "zorder": 4.5 + badge.number,
+        "zorder": layer + 0.5,
     }
     axes.text(x, y, str(badge.number), ha="center", va="center_baseline", **style)
 
