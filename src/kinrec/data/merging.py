@@ -25,12 +25,8 @@ def with_events(data: Dataset, export: Dataset) -> Dataset:
         new = new.with_columns(pl.col("domain").replace(_NO_DOMAIN, None))
     both = pl.concat([data.events, new], how="diagonal").with_row_index("row")
     held, new = both[: len(data.events)], both[len(data.events) :]
-
-    def keyed(events: pl.DataFrame) -> pl.DataFrame:
-        keys = events.select("row", *identity)
-        return keys.with_columns(repeat=pl.int_range(pl.len()).over(keys.columns[1:]))
-
-    ours, theirs = keyed(held.join(new, ["user", "item"], "semi", maintain_order="left")), keyed(new)
+    rivals = held.join(new, ["user", "item"], "semi", maintain_order="left")
+    ours, theirs = (_numbered(events.select("row", *identity)) for events in (rivals, new))
     twins = theirs.join(ours, ours.columns[1:], nulls_equal=True, suffix="_held").select("row", "row_held")
     restated = new.join(twins, "row").drop("row", "user", "item").rename({"row_held": "row"})
     events = pl.concat([held.update(restated, on="row"), new.join(twins, "row", "anti")]).sort("row")
@@ -83,6 +79,15 @@ def _identity(columns: list[str]) -> list[pl.Expr]:
         *(pl.col(name) for name in columns if name in ("user", "item", "event", "time")),
         *(pl.when(untimed).then(pl.col(name)) for name in columns if name in ("rating", "session")),
     ]
+
+
+def _numbered(keys: pl.DataFrame) -> pl.DataFrame:
+    """Add `repeat`: how many earlier rows are the same but for `row`."""
+    same = keys.columns[1:]
+    # Counting within groups is slow, and nearly every row is the first of its kind.
+    first = keys.select(pl.struct(same).is_first_distinct()).to_series()
+    later = keys.filter(~first).with_columns(repeat=pl.int_range(pl.len()).over(same) + 1)
+    return pl.concat([keys.filter(first).with_columns(repeat=pl.lit(0, pl.Int64)), later])
 
 
 def _with_domains(catalog: pl.DataFrame, data: Dataset) -> pl.DataFrame:

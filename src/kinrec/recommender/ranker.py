@@ -59,11 +59,9 @@ class Ranker:
         """Name what answers each row."""
         sources = ["popular"] * len(query)
         if not isinstance(self.scorer, FixedScorer):
+            learnt = self.scorer.knows_users(query.users)
             for row in compress(range(len(query)), self.scorer.knows(query).tolist()):
-                sources[row] = "model"
-            if query.recent is not None:
-                for row in np.flatnonzero(~self.scorer.knows_users(query.users) & (query.recent_counts > 0)):
-                    sources[row] = "recent" if sources[row] == "model" else sources[row]
+                sources[row] = "model" if learnt[row] or not query.recent_counts[row] else "recent"
         for row, _ in _befriended(query):
             sources[row] = "friends"
         return sources

@@ -135,7 +135,7 @@ class Recommender:
         last = pl.DataFrame({"item": self.data.items.labelled(strangers)}).with_columns(
             user=pl.lit(self._labels(people)).first(),
             rank=pl.int_range(pl.len()) + len(known) + 1,
-            source=pl.lit(*self.ranker.sources(people.query)),
+            source=pl.lit(self.ranker.sources(people.query)[0]),
         )
         return pl.concat([known, last], how="diagonal_relaxed")
 
