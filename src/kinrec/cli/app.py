@@ -2,12 +2,16 @@
 
 import typer
 
+from kinrec.cli.changing import forget, update
 from kinrec.cli.command import command
 from kinrec.cli.datasets import datasets
 from kinrec.cli.demo import demo
-from kinrec.cli.evaluating import evaluate
+from kinrec.cli.evaluating import evaluate, split
+from kinrec.cli.exporting import export
 from kinrec.cli.fitting import fit, inspect
-from kinrec.cli.ranking import explain, recommend, similar
+from kinrec.cli.ranking import explain, rank, recommend, similar
+from kinrec.cli.serving import serve
+from kinrec.cli.tuning import tune
 
 app = typer.Typer(
     help="Turn a table of who-did-what into ranked recommendations.",
@@ -15,5 +19,21 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for function in (demo, inspect, fit, recommend, similar, explain, evaluate, datasets):
+for function in (
+    demo,
+    inspect,
+    fit,
+    recommend,
+    similar,
+    rank,
+    explain,
+    update,
+    forget,
+    export,
+    evaluate,
+    split,
+    tune,
+    serve,
+    datasets,
+):
     app.command()(command(function))

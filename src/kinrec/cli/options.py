@@ -28,6 +28,9 @@ Target = Annotated[
     str | None, Option(metavar="TYPE", help="The event type to be judged on. All types are learnt from.")
 ]
 Seed = Annotated[int, Option(help="The same seed and thread count give the same model.")]
+Ray = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Spread the work over a Ray cluster; `local` starts one here.")
+]
 Device = Annotated[str, Option(help="Where to train: auto, cpu or cuda.")]
 
 

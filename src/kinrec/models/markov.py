@@ -2,17 +2,14 @@
 
 from typing import Annotated
 
-import numpy as np
 from pydantic import Field
-from scipy.sparse import csr_array
 
 from kinrec.data.dataset import Dataset
 from kinrec.data.sessions import Sessions, describe_rule, session_rule
-from kinrec.graph.adjacency import transitions
 from kinrec.models.base import Model, Run
 from kinrec.models.ranges import Between
 from kinrec.progress import log
-from kinrec.scoring.transitions import TransitionScorer
+from kinrec.scoring.transitions import TransitionScorer, transition_chances
 
 
 class Markov(Model):
@@ -38,9 +35,7 @@ class Markov(Model):
         rule = session_rule(data)
         sessions = Sessions.of(data, rule)
         log.info(f"Sessions: {len(sessions):,}, {describe_rule(rule)}.")
-        later = np.delete(np.arange(len(sessions.items)), sessions.starts[:-1])
-        steps = sessions.items[later - 1], sessions.items[later]
-        chances = transitions(csr_array((np.ones(len(later), dtype=np.float32), steps), (data.n_items,) * 2))
+        chances = transition_chances(sessions, data.n_items)
         return TransitionScorer(
             data,
             rule,

@@ -11,19 +11,26 @@ if TYPE_CHECKING:
 DEFAULT_MODEL = "sgcf"
 
 MODELS = {
+    "auto": "kinrec.selection.auto:Auto",
     "sgcf": "kinrec.models.sgcf.model:SGCF",
     "saglg": "kinrec.models.saglg.model:SAGLG",
     "dgrec": "kinrec.models.dgrec.model:DGRec",
     "herograph": "kinrec.models.herograph.model:HeroGRAPH",
+    "itemgraph": "kinrec.models.itemgraph:ItemGraph",
     "popular": "kinrec.models.popular:Popular",
     "trending": "kinrec.models.popular:Trending",
     "bpr": "kinrec.models.sgcf.baselines:BPR",
     "lightgcn": "kinrec.models.sgcf.baselines:LightGCN",
+    "ease": "kinrec.models.ease:EASE",
     "node2vec": "kinrec.models.node2vec:Node2Vec",
     "markov": "kinrec.models.markov:Markov",
 }
 
 SCORERS = {
+    "blend": "kinrec.scoring.blend:BlendScorer",
+    "item-graph": "kinrec.scoring.item_graph:ItemGraphScorer",
+    "ease": "kinrec.scoring.ease:EaseScorer",
+    "social": "kinrec.scoring.social:SocialScorer",
     "factors": "kinrec.scoring.factors:FactorScorer",
     "domain-factors": "kinrec.scoring.domain_factors:DomainFactorScorer",
     "fixed": "kinrec.scoring.fixed:FixedScorer",
@@ -35,10 +42,12 @@ SCORERS = {
 
 def spec_text(name: str, settings: dict[str, Any]) -> str:
     """Write settings as the text that `parse` reads."""
-    listed = ",".join(
-        f"{key}={'auto' if value is None else str(value).lower()}" for key, value in settings.items()
-    )
+    listed = ",".join(f"{key}={_value_text(value)}" for key, value in settings.items())
     return f"{name}:{listed}" if listed else name
+
+
+def _value_text(value: object) -> str:
+    return "auto" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def parse(spec: "str | Model") -> "Model":

@@ -19,6 +19,7 @@ def fit(
     *,
     valid: Any = None,
     target: str | None = None,
+    minutes: float | None = None,
     seed: int = 0,
     device: str = "auto",
     **read_options: Any,
@@ -28,12 +29,22 @@ def fit(
     `model` is spec text such as "sgcf:layers=2", or settings such as `kinrec.SGCF(layers=2)`.
     `valid` holds events that a model may choose its settings by. It is never trained on.
     `target` is the event type to choose them for, such as "buy". Every type is learnt from.
+    `minutes` bounds the time that "auto" takes.
     """
-    settings = parse(model)
+    settings = within(parse(model), minutes)
     events, run = prepare(data, valid, target, seed, device, **read_options)
     _check_memory(settings, events)
     settings = settings.resolved(events, run)
     return Recommender(settings.fit(events, run), settings.name, settings.model_dump(mode="json"), int(seed))
+
+
+def within(settings: Model, minutes: float | None) -> Model:
+    """Return `settings` with a time limit, if one is given."""
+    if minutes is None:
+        return settings
+    if "minutes" not in type(settings).model_fields:
+        raise KinrecError(f"Only auto takes a time limit; {settings.name} follows a fixed schedule.")
+    return type(settings)(**settings.model_dump(exclude_unset=True) | {"minutes": minutes})
 
 
 def prepare(
@@ -57,5 +68,5 @@ def _check_memory(settings: Model, data: Dataset) -> None:
         raise KinrecError(
             f"Fitting {settings.name} on {data.n_users:,} users and {data.n_items:,} items needs about "
             f"{needed / 2**30:,.0f} GB, and this machine has {total / 2**30:,.0f}. "
-            "Choose smaller settings, or fewer events."
+            "Choose smaller settings, fewer events, or the model itemgraph, which needs the least."
         )

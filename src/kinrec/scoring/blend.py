@@ -1,0 +1,143 @@
+"""A weighted sum of other scorers, each first put on the scale of log odds."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from kinrec.data.dataset import Dataset
+from kinrec.scoring.fixed import FixedScorer
+from kinrec.scoring.scorer import NO_USER, Change, Query, Reason, Scorer
+
+Scale = Literal["logit", "spread", "share", "count"]
+
+_SITUATIONS = {"lists": "lists from a history", "visits": "a visit under way"}
+_SHARE_GAIN = 3000
+_COUNT_PRIOR = 0.5
+_TINY = 1e-30
+
+
+def rescale(scores: np.ndarray, scale: Scale) -> np.ndarray:
+    """Turn (batch, items) scores, in place, into something that can be added to log odds."""
+    match scale:
+        case "spread":
+            scores /= np.sqrt(np.vecdot(scores, scores) / scores.shape[1])[:, None] + _TINY
+        case "share":
+            scores *= _SHARE_GAIN / (scores.sum(axis=1, keepdims=True) + _TINY)
+            scores += 1
+            np.log(scores, out=scores)
+        case "count":
+            scores += _COUNT_PRIOR
+            np.log(scores, out=scores)
+    return scores
+
+
+@dataclass(frozen=True, eq=False)
+class BlendScorer(Scorer):
+    kind = "blend"
+
+    parts: list[Scorer]
+    specs: list[str]
+    scales: list[Scale]
+    weights: dict[str, list[float]]
+    """Each part's weight in `lists`, and if they differ in `visits`: the rows that have recent items."""
+    validation: dict[str, dict[str, Any]]
+    """By the same names, what the weights scored where they were chosen."""
+
+    def scores(self, query: Query) -> np.ndarray:
+        visiting = self._visiting(query)
+        if visiting.all() or not visiting.any():
+            return self._sum(query, "visits" if visiting.any() else "lists")
+        scores = np.empty((len(query), self.data.n_items), dtype=np.float32)
+        for situation, rows in ("visits", np.flatnonzero(visiting)), ("lists", np.flatnonzero(~visiting)):
+            scores[rows] = self._sum(query[rows], situation)
+        return scores
+
+    def reasons(self, query: Query, item: int) -> list[Reason]:
+        """Divide each part's term of the score as the part divides its own."""
+        totals: dict[tuple[Any, int, Any], float] = defaultdict(float)
+        for part, scale, weight in self._terms("visits" if self._visiting(query)[0] else "lists"):
+            term, reasons = (
+                weight * float(rescale(part.scores(query), scale)[0, item]),
+                part.reasons(query, item),
+            )
+            whole = sum(reason.weight for reason in reasons if reason.measure == "share")
+            for kind, subject, own, measure in reasons:
+                if measure != "share":
+                    totals[kind, subject, measure] = own
+                elif whole:
+                    totals[kind, subject, measure] += term * own / whole
+            if not whole:
+                rest = ("popularity", -1) if isinstance(part, FixedScorer) else ("self", int(query.users[0]))
+                totals[*rest, "share"] += term
+        # An exact share says more of an item than its likeness does.
+        return [
+            Reason(kind, subject, weight, measure)
+            for (kind, subject, measure), weight in totals.items()
+            if weight and (measure != "likeness" or (kind, subject, "share") not in totals)
+        ]
+
+    def similarity(self, items: np.ndarray) -> np.ndarray:
+        return self.trained.similarity(items) if self.trained else super().similarity(items)
+
+    def updated(self, change: Change) -> Self:
+        return replace(self, data=change.data, parts=[part.updated(change) for part in self.parts])
+
+    def replaying(self, log: Dataset) -> Self:
+        return replace(self, parts=[part.replaying(log) for part in self.parts])
+
+    def describe(self) -> list[str]:
+        """Say in words what was chosen, and how it did."""
+        lines = []
+        for situation, weights in self.weights.items():
+            lines.append(f"Chosen for {_SITUATIONS[situation]}:")
+            lines += [
+                f"  {weight:6.3g} × {spec}"
+                for weight, spec in zip(weights, self.specs, strict=True)
+                if weight
+            ]
+            if not (found := self.validation.get(situation)):
+                lines.append("  These weights are untested: too few events could be held out.")
+                continue
+            best = max(found["alone"], key=found["alone"].get)
+            lines.append(
+                f"  Validation {found['metric']} {found['score']:.4f}; popularity {found['alone']['popular']:.4f}; "
+                f"the best part alone, {best.partition(':')[0]}, {found['alone'][best]:.4f} "
+                f"({found['lists']:,} lists, on {found['held_out']})."
+            )
+        return lines
+
+    @cached_property
+    def trained(self) -> Scorer | None:
+        """The first part that has vectors."""
+        return next((part for part in self.parts if hasattr(part, "item_vectors")), None)
+
+    def _visiting(self, query: Query) -> np.ndarray:
+        return (query.recent_counts > 0) & ("visits" in self.weights)
+
+    def _sum(self, query: Query, situation: str) -> np.ndarray:
+        total = self._biases[situation]
+        for part, scale, weight in self._terms(situation):
+            if not isinstance(part, FixedScorer):
+                scores = rescale(part.scores(query), scale)
+                scores *= weight
+                total = np.add(scores, total, out=scores)
+        return total if total.ndim == 2 else np.tile(total, (len(query), 1))
+
+    def _terms(self, situation: str) -> list[tuple[Scorer, Scale, float]]:
+        return [
+            term for term in zip(self.parts, self.scales, self.weights[situation], strict=True) if term[2]
+        ]
+
+    @cached_property
+    def _biases(self) -> dict[str, np.ndarray]:
+        """The terms that are the same for everyone, summed ahead."""
+        anyone = Query(np.array([NO_USER]))
+        biases = {situation: np.zeros(self.data.n_items, dtype=np.float32) for situation in self.weights}
+        for situation, bias in biases.items():
+            for part, scale, weight in self._terms(situation):
+                if isinstance(part, FixedScorer):
+                    bias += weight * rescale(part.scores(anyone), scale)[0]
+        return biases

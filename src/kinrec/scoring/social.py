@@ -1,0 +1,52 @@
+"""Scores from what a user's friends like."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+from kinrec.data.sessions import ranges
+from kinrec.graph.adjacency import normalized
+from kinrec.scoring.scorer import Change, Query, Reason, Scorer
+
+
+@dataclass(frozen=True, eq=False)
+class SocialScorer(Scorer):
+    """score(j) = Σ 1/√(how many items they like), over the friends who like j."""
+
+    kind = "social"
+
+    def scores(self, query: Query) -> np.ndarray:
+        return (self._friends(query) @ self._votes).toarray()
+
+    def reasons(self, query: Query, item: int) -> list[Reason]:
+        friends = self._friends(query).nonzero()[1]
+        votes = zip(friends.tolist(), self._votes[friends][:, [item]].toarray()[:, 0].tolist(), strict=True)
+        return [Reason("friend", friend, vote, "share") for friend, vote in votes if vote]
+
+    def updated(self, change: Change) -> Self:
+        return replace(self, data=change.data)
+
+    def _friends(self, query: Query) -> csr_array:
+        """Return (batch, users), one for each friend that the row's user had by then."""
+        users, friends, since = self._links
+        first = users.searchsorted(query.users.astype(users.dtype))
+        counts = users.searchsorted(query.users.astype(users.dtype), side="right") - first
+        rows, links = np.arange(len(query)).repeat(counts), ranges(first, counts)
+        made = np.ones(len(rows)) if query.until is None else since[links] < query.until[rows]
+        places = rows.astype(np.int32), friends[links]
+        return csr_array((made.astype(np.float32), places), (len(query), self.data.n_users))
+
+    @cached_property
+    def _links(self) -> list[np.ndarray]:
+        links, always = self.data.links.sort("user", "friend"), np.iinfo(np.int64).min
+        timed = "time" in links.columns and self.data.has("time")
+        since = pl.col("time").dt.epoch("us").fill_null(always) if timed else pl.lit(always)
+        return [column.to_numpy() for column in links.select("user", "friend", since=since)]
+
+    @cached_property
+    def _votes(self) -> csr_array:
+        return normalized(self.data.liked, rows=0.5, columns=0)

@@ -1,0 +1,152 @@
+"""The events that `auto` sets aside, as questions with answers."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+from kinrec.data.dataset import Dataset
+from kinrec.data.sessions import session_numbers, session_rule, with_rule
+from kinrec.data.splits import Split, default_method
+from kinrec.errors import KinrecError
+from kinrec.evaluation.targets import next_item_targets, top_n_targets
+from kinrec.models.base import Run
+from kinrec.scoring.scorer import Query
+
+_SHARE, _MOST_LATE_EVENTS = 0.1, 100_000
+_USERS_SHARE = 0.2
+_FEWEST_QUESTIONS, _ENOUGH_USERS = 30, 500
+
+
+@dataclass(frozen=True, eq=False)
+class Questions:
+    """People to rank for, in random order, and the items that each went on to like."""
+
+    query: Query
+    answers: csr_array
+    exclude: str
+    domains: np.ndarray | None = None
+    """The domain that each row's list keeps to."""
+    replay: Dataset | None = None
+
+    def first(self, count: int) -> Self:
+        return replace(self, query=self.query[:count], answers=self.answers[:count])
+
+
+class Holdout(NamedTuple):
+    train: Dataset
+    questions: dict[str, Questions]
+    """By situation: `lists` from a history, and `visits` under way. Either may be missing."""
+    description: str
+
+
+def has_sessions(data: Dataset) -> bool:
+    """Say whether the user marked sessions, as opposed to times that merely allow a guess."""
+    return data.has("session") or bool(data.options.session_gap or data.options.session_period)
+
+
+def has_order(data: Dataset) -> bool:
+    return data.has("session") or default_method(data) == "time"
+
+
+def hold_out(data: Dataset, run: Run) -> Holdout:
+    """Use the given validation set if it is large enough; else the latest events, or random ones."""
+    random = np.random.default_rng(run.seed)
+    if run.valid is not None:
+        given = Split(data, run.valid, None, "")
+        if questions := _questions(given, given if has_order(data) else None, run.target, random):
+            return Holdout(data, questions, "the given validation set")
+    late = _latest(data)
+    # A few users would make the choice a matter of luck.
+    early = np.zeros_like(late) if _returning_users(data, late, run.target) >= _ENOUGH_USERS else ~late
+    early &= _random_pairs(data, run.target, random)
+    held = late | early
+    if not held.any() or held.all():
+        return Holdout(data, {}, "")
+    train = (with_rule(data, session_rule(data)) if late.any() else data).take(~held)
+    if not train.liked.nnz:
+        return Holdout(data, {}, "")
+    rows = np.concatenate([np.flatnonzero(~held), np.flatnonzero(late)])
+    visits = Split(train, data.take(late), None, "", rows) if late.any() else None
+    counts = {"the latest {:,} events": late.sum(), "{:,} random events": early.sum()}
+    description = " and ".join(words.format(count) for words, count in counts.items() if count)
+    return Holdout(
+        train, _questions(Split(train, data.take(held), None, ""), visits, run.target, random), description
+    )
+
+
+def _latest(data: Dataset) -> np.ndarray:
+    """Mark the last events. Those at one time, and those of a marked session, stay together."""
+    if not has_order(data):
+        return np.zeros(len(data.events), dtype=bool)
+    timed = default_method(data) == "time"
+    clock = data.events["time"].to_physical() if timed else pl.Series(np.arange(len(data.events)))
+    known = clock.drop_nulls()
+    wanted = min(int(_SHARE * len(known)), _MOST_LATE_EVENTS)
+    late = (clock > known[len(known) - wanted - 1]).fill_null(False).to_numpy()
+    return late[session_numbers(data.events, session_rule(data))] if has_sessions(data) else late
+
+
+def _of_target(target: str | None) -> pl.Expr:
+    return pl.lit(True) if target is None else pl.col("event").eq_missing(target)
+
+
+def _returning_users(data: Dataset, late: np.ndarray, target: str | None) -> int:
+    later = data.events.filter(late).filter(_of_target(target))["user"].unique()
+    return int(later.is_in(data.events["user"].filter(~late).implode()).sum())
+
+
+def _random_pairs(data: Dataset, target: str | None, random: np.random.Generator) -> np.ndarray:
+    """Mark a share of some users' pairs, with every event of each pair."""
+    users = data.events.filter(_of_target(target))["user"].unique().sort().to_numpy()
+    chosen = np.zeros(data.n_users, dtype=bool)
+    chosen[random.permutation(users[data.activity[users] > 1])[: 2 * _most_questions(data)]] = True
+    held = chosen[data.events["user"].to_numpy()]
+    share = min(_USERS_SHARE, _SHARE * len(held) / max(held.sum(), 1))
+    events = data.events.filter(held)
+    keys = events["user"].to_numpy().astype(np.int64) * data.n_items + events["item"].to_numpy()
+    pairs, positions = np.unique(keys, return_inverse=True)
+    held[held] = (random.random(len(pairs)) < share)[positions]
+    return held
+
+
+def _most_questions(data: Dataset) -> int:
+    """Each question costs a score for every item from every part."""
+    return int(np.clip(160_000_000 // data.n_items, 2000, 5000))
+
+
+def _questions(
+    lists: Split, visits: Split | None, target: str | None, random: np.random.Generator
+) -> dict[str, Questions]:
+    found = {}
+    for situation, split, ask in ("lists", lists, _lists), ("visits", visits, _visits):
+        # Targets are refused where none can be scored.
+        with suppress(KinrecError):
+            if split is not None and len((asked := ask(split, target, random)).query) >= _FEWEST_QUESTIONS:
+                found[situation] = asked
+    return found
+
+
+def _lists(split: Split, target: str | None, random: np.random.Generator) -> Questions:
+    train = split.train
+    targets, _ = top_n_targets(split, known_items=True, target=target)
+    users, items = targets["user"].to_numpy(), targets["item"].to_numpy()
+    users, items = users[train.activity[users] > 0], items[train.activity[users] > 0]
+    lists, rows = np.unique(np.stack([users, train.item_domain[items]]), axis=1, return_inverse=True)
+    answers = csr_array((np.ones(len(rows), dtype=bool), (rows, items)), (lists.shape[1], train.n_items))
+    kept = random.permutation(lists.shape[1])[: _most_questions(train)]
+    last = train.events["time"].to_physical().max() if train.has("time") else None
+    until = np.full(len(kept), last + 1) if isinstance(last, int) else None
+    domains = lists[1, kept] if len(train.domains) > 1 else None
+    return Questions(Query(lists[0, kept], until=until), answers[kept], "seen", domains)
+
+
+def _visits(split: Split, target: str | None, random: np.random.Generator) -> Questions:
+    targets = next_item_targets(split, known_items=True, target=target)
+    kept = random.permutation(np.flatnonzero(targets.query.recent_counts))[: _most_questions(split.train)]
+    places = np.arange(len(kept)), targets.items[kept]
+    answers = csr_array((np.ones(len(kept), dtype=bool), places), (len(kept), split.train.n_items))
+    return Questions(targets.query[kept], answers, "recent", replay=targets.replay)
