@@ -19,16 +19,15 @@ from kinrec.models.herograph.neighbours import NeighbourSampler
 from kinrec.models.herograph.network import SampledNetwork
 from kinrec.models.herograph.pairs import Pairs
 from kinrec.models.herograph.vectors import JointVectors
-from kinrec.models.popular import Trending
 from kinrec.models.ranges import Around, Between
 from kinrec.models.sgcf.model import SGCF
 from kinrec.models.sgcf.network import LinearConvolution
 from kinrec.scoring.domain_factors import DomainFactorScorer
+from kinrec.scoring.fading import item_bias
 
 _START_SCALE = 0.1
 _LAYER_RATE = 0.01  # a layer's weights touch every score, so they must move more slowly than a table's rows
 _FINAL_DRAWS = 8
-_COUNT_PRIOR, _FADED_PRIOR = 3, 0.3  # keep a rare item's bias from swinging on one liking
 
 
 class HeroGRAPH(Model):
@@ -117,8 +116,7 @@ class HeroGRAPH(Model):
         assert self.steps is not None
         assert self.rate is not None
         pairs = Pairs.of(data.liked, data.item_domain)
-        log_counts = np.log(data.popularity + _COUNT_PRIOR, dtype=np.float32)
-        bias = self.popularity * log_counts
+        bias = item_bias(data, self.popularity)
         with seeded(run.seed, run.device) as device:
             vectors = self.vectors(data, pairs, bias, device)
             layers = [] if vectors.sampled is None else vectors.sampled.layers.parameters()
@@ -131,14 +129,13 @@ class HeroGRAPH(Model):
                 description=f"Training {self.name}",
             )
             shared, local = vectors.shared(_FINAL_DRAWS).cpu().numpy(), vectors.local.detach().cpu().numpy()
-        if self.recency and data.has("time") and data.liked_events["time"].is_not_null().any():
-            faded = Trending(half_life=None).resolved(data, run).fit(data, run).item_scores
-            bias += self.recency * (np.log(faded + _FADED_PRIOR) - log_counts)
         return DomainFactorScorer(
             data,
             user_vectors=shared[: data.n_users],
             item_vectors=shared[data.n_users :],
-            item_bias=bias,
+            item_bias=item_bias(data, self.popularity, self.recency),
+            popularity=self.popularity,
+            recency=self.recency,
             item_domains=pairs.item_domains,
             local_item_vectors=local[len(pairs) :],
             pair_users=pairs.users,
