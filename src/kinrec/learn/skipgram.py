@@ -5,9 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import embedding
 
 from kinrec.learn.loop import train
 from kinrec.learn.share import split
+from kinrec.learn.tables import chunks, new_table, with_gradient
 
 STEPS = 100
 _NEGATIVES_A_PAIR = 5
@@ -24,26 +26,42 @@ def skip_gram(
     """
     counts = np.bincount(walks.ravel(order="K"), minlength=n_nodes)
     visited = torch.from_numpy(counts > 0)[:, None]
-    centres = nn.Parameter((torch.randn(n_nodes, dim) * visited * 0.1).to(device))
-    contexts = nn.Parameter((torch.randn(n_nodes, dim) * 0.1).to(device))
+    # A row for each node as a centre, then for each as a context.
+    table = nn.Parameter(
+        torch.cat([torch.randn(n_nodes, dim) * visited, torch.randn(n_nodes, dim)]).mul_(0.1).to(device)
+    )
     noise = torch.from_numpy(counts**0.75)
-    attraction, weights = (table.to(device) for table in _pair_weights(walks.shape[1], window))
-    batches = np.array_split(walks, min(STEPS, len(walks))) if len(walks) else []
     share = split().batch
+    attraction, weights = (
+        pairs.to(device) * share.workers for pairs in _pair_weights(walks.shape[1], window)
+    )
+    batches = np.array_split(walks, min(STEPS, len(walks))) if len(walks) else []
 
     def losses() -> Iterator[Tensor]:
         for batch in batches:
-            nodes = torch.from_numpy(batch)
+            nodes = torch.from_numpy(batch).long()
             negatives = torch.multinomial(noise, len(nodes) * _SHARED_NEGATIVES, replacement=True)
-            others = torch.cat([nodes, negatives.view(len(nodes), -1)], dim=1)
-            own = share.of(len(nodes))
-            logits = _rows(centres, nodes[own]) @ _rows(contexts, others[own]).mT
-            # Only the loss's gradient matters, and writing it out spares a logarithm for every pair.
-            slopes = logits.detach().sigmoid().mul_(weights).sub_(attraction)
-            yield logits.flatten() @ slopes.flatten() * share.workers
+            others = n_nodes + torch.cat([nodes, negatives.view(len(nodes), -1)], dim=1)
+            centres, contexts = (side[share.of(len(nodes))].to(device) for side in (nodes, others))
+            yield with_gradient(table, *_worked_out(table.detach(), centres, contexts, attraction, weights))
 
-    train(nn.ParameterList([centres, contexts]), losses(), len(batches), rate, description="Skip-gram")
-    return centres.detach()
+    train(nn.ParameterList([table]), losses(), len(batches), rate, description="Skip-gram")
+    return table.detach()[:n_nodes]
+
+
+def _worked_out(
+    table: Tensor, centres: Tensor, contexts: Tensor, attraction: Tensor, weights: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Return a stand-in for the loss, which spares a logarithm for every pair, and the loss's gradient."""
+    gradient, total = new_table(table).zero_(), table.new_zeros(())
+    for walks in chunks(len(centres), contexts.shape[1] * table.shape[1], table.device):
+        near, far = embedding(centres[walks], table), embedding(contexts[walks], table)
+        logits = near @ far.mT
+        slopes = logits.sigmoid().mul_(weights).sub_(attraction)
+        total += logits.flatten() @ slopes.flatten()
+        gradient.index_add_(0, centres[walks].flatten(), (slopes @ far).flatten(0, 1))
+        gradient.index_add_(0, contexts[walks].flatten(), (slopes.mT @ near).flatten(0, 1))
+    return total, gradient
 
 
 def _pair_weights(length: int, window: int) -> tuple[Tensor, Tensor]:
@@ -56,7 +74,3 @@ def _pair_weights(length: int, window: int) -> tuple[Tensor, Tensor]:
         1, _SHARED_NEGATIVES
     )
     return torch.cat([true, torch.zeros_like(false)], dim=1), torch.cat([true, false], dim=1)
-
-
-def _rows(table: Tensor, nodes: Tensor) -> Tensor:
-    return table.index_select(0, nodes.flatten().to(table.device, torch.int64)).unflatten(0, nodes.shape)

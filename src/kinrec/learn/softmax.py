@@ -1,7 +1,6 @@
 """A sampled softmax that sees every liking in every step."""
 
 import math
-from typing import Any
 
 import numpy as np
 import torch
@@ -12,7 +11,7 @@ from torch.nn.functional import pad, softplus
 from kinrec.graph.adjacency import normalized
 from kinrec.learn.share import split
 from kinrec.learn.sparse import SparseGraph
-from kinrec.learn.tables import chunks, new_table, weighted_squares
+from kinrec.learn.tables import chunks, new_table, weighted_squares, with_gradient
 
 _USERS_A_BLOCK = 256
 
@@ -51,14 +50,14 @@ class SoftmaxLoss:
         self.likings = SparseGraph(weights[self.own_users] * batch.workers, device)
 
     def __call__(self, nodes: Tensor) -> Tensor:
-        return _KnownGradient.apply(nodes, *self._with_gradient(nodes.detach()))
+        return with_gradient(nodes, *self._worked_out(nodes.detach()))
 
     def penalty(self, nodes: Tensor) -> Tensor:
         """Return the same weighted mean of (‖u‖² + ‖i‖²) / 2."""
         return weighted_squares(nodes, self.node_shares)
 
-    def _with_gradient(self, nodes: Tensor) -> tuple[Tensor, Tensor]:
-        """Work out the gradient beside the loss, a few blocks at a time, so that no logits are kept."""
+    def _worked_out(self, nodes: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the loss and its gradient, found a few blocks at a time, so that no logits are kept."""
         likings, columns, drawn = self.likings, split().columns, self._draw()[self.own_blocks]
         gradient, loss = new_table(nodes).zero_(), nodes.new_zeros(())
         users, items = nodes[self.own_users], nodes[self.n_users :]
@@ -102,14 +101,3 @@ def _in_blocks(rows: Tensor, size: int) -> Tensor:
     """Return (blocks, size, dim), filling the last block with zeros."""
     missing = -len(rows) % size
     return (pad(rows, (0, 0, 0, missing)) if missing else rows).unflatten(0, (-1, size))
-
-
-class _KnownGradient(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, nodes: Tensor, loss: Tensor, gradient: Tensor) -> Tensor:
-        ctx.save_for_backward(gradient)
-        return loss.clone()
-
-    @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        return ctx.saved_tensors[0].mul_(gradients[0]), None, None

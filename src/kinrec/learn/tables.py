@@ -34,6 +34,22 @@ def chunks(rows: int, cells_a_row: int, device: torch.device) -> Iterator[slice]
     return (slice(start, min(start + size, rows)) for start in range(0, rows, size))
 
 
+def with_gradient(table: Tensor, loss: Tensor, gradient: Tensor) -> Tensor:
+    """Return `loss`, telling autograd its `gradient` by `table`. The backward pass uses that tensor up."""
+    return _KnownGradient.apply(table, loss, gradient)
+
+
+class _KnownGradient(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, loss: Tensor, gradient: Tensor) -> Tensor:
+        ctx.save_for_backward(gradient)
+        return loss.clone()
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        return ctx.saved_tensors[0].mul_(gradients[0]), None, None
+
+
 def weighted_squares(table: Tensor, weights: Tensor) -> Tensor:
     """Return Σ w·‖row‖² / 2."""
     return _WeightedSquares.apply(table, weights)

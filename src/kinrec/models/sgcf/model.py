@@ -1,6 +1,7 @@
 """SGCF's settings and its fit."""
 
 from collections.abc import Iterator
+from functools import cache, partial
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -70,12 +71,12 @@ class SGCF(Model):
     )
 
     def resolved(self, data: Dataset, run: Run) -> Self:
-        likings = data.liked.nnz
+        likings, structure = data.liked.nnz, cache(partial(signal_to_noise, data.liked))
         # More width pays only where real structure overflows the usual 64 dimensions.
-        dim = self.dim or (96 if signal_to_noise(data.liked, 64) > 1.15 else 64)
+        dim = self.dim or (96 if structure(64) > 1.15 else 64)
         return self.filled(
             dim=dim,
-            l2=self._suited_l2(data.liked, dim) if self.l2 is None else self.l2,
+            l2=self._suited_l2(data.liked, structure(dim)) if self.l2 is None else self.l2,
             rate=0.2 if self.loss == "softmax" else 0.15 if self.layers and self.combine == "mean" else 0.05,
             # Each step sees every liking, so the count need not grow. It eases off as steps get dearer.
             steps=int(np.clip(200 * (22_000 / (data.n_users + data.n_items)) ** 0.25, 100, 250)),
@@ -110,13 +111,13 @@ class SGCF(Model):
                 vectors = split().columns.joined(by_layer, self.dim).flatten(1).cpu().numpy()
         return FactorScorer(data, vectors[: data.n_users], vectors[data.n_users :])
 
-    def _suited_l2(self, liked: csr_array, dim: int) -> float:
+    def _suited_l2(self, liked: csr_array, structure: float) -> float:
         """Set the penalty just strong enough to keep chance out of the vectors."""
         noise = 0.07 * noise_level(liked, 1) if self.loss == "bpr" else 0.83 * noise_level(liked, 0)
         # Propagation passes tastes and damps noise, so noise reaches the output through layer 0 alone.
         gain = 1 if self.combine == "concat" else (self.layers + 1) ** -2
         # Where real structure fills every dimension, the width already keeps noise out.
-        return float(f"{noise * gain / signal_to_noise(liked, dim):.2g}")
+        return float(f"{noise * gain / structure:.2g}")
 
     def _network(self, adjacency: csr_array, seed: int, device: torch.device) -> LinearConvolution:
         graph = SparseGraph(normalized(with_self_loops(adjacency) if self.self_loops else adjacency), device)
