@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
 
-_WARM_UP_STEPS = 2
+_PATIENCE = 0.1
 
 log = logging.getLogger("kinrec")
 _bar_showing = ContextVar("bar_showing", default=False)
@@ -69,16 +69,17 @@ def ending_by(deadline: float) -> Callable[[Step], None]:
 
     The deadline is on the clock of `time.monotonic`.
     """
-    warm = 0.0
+    began = 0.0
 
     def check(step: Step) -> None:
-        nonlocal warm
+        nonlocal began
         now = time.monotonic()
-        if step.number <= _WARM_UP_STEPS:
-            warm = now
-        timed = step.number - _WARM_UP_STEPS
-        pace = (now - warm) / timed if timed >= _WARM_UP_STEPS else 0.0
-        if now + pace * (step.total - step.number) > deadline:
+        if step.number == 0:
+            began = now
+        # A few steps say little of the pace: the first are slow, and the machine may be busy for a moment.
+        settled = step.number > 0 and now - began > _PATIENCE * (deadline - began)
+        left = (now - began) / step.number * (step.total - step.number) if settled else 0
+        if now + left > deadline:
             raise OutOfTime
 
     return check

@@ -16,7 +16,7 @@ Scale = Literal["logit", "spread", "share", "count"]
 _SITUATIONS = {"lists": "lists from a history", "visits": "a visit under way"}
 _SHARE_GAIN = 3000
 _COUNT_PRIOR = 0.5
-_TINY = 1e-30
+_TINY = 1e-12
 
 
 def rescale(scores: np.ndarray, scale: Scale) -> np.ndarray:
@@ -93,20 +93,10 @@ class BlendScorer(Scorer):
         lines = []
         for situation, weights in self.weights.items():
             lines.append(f"Chosen for {_SITUATIONS[situation]}:")
-            lines += [
-                f"  {weight:6.3g} × {spec}"
-                for weight, spec in zip(weights, self.specs, strict=True)
-                if weight
-            ]
-            if not (found := self.validation.get(situation)):
-                lines.append("  These weights are untested: too few events could be held out.")
-                continue
-            best = max(found["alone"], key=found["alone"].get)
-            lines.append(
-                f"  Validation {found['metric']} {found['score']:.4f}; popularity {found['alone']['popular']:.4f}; "
-                f"the best part alone, {best.partition(':')[0]}, {found['alone'][best]:.4f} "
-                f"({found['lists']:,} lists, on {found['held_out']})."
-            )
+            chosen = zip(weights, self.specs, strict=True)
+            lines += [f"  {weight:7.3g} × {spec}" for weight, spec in chosen if weight]
+            found = self.validation.get(situation)
+            lines.append(_in_words(**found) if found else "  Untested: too little could be held out.")
         return lines
 
     @cached_property
@@ -141,3 +131,11 @@ class BlendScorer(Scorer):
                 if isinstance(part, FixedScorer):
                     bias += weight * rescale(part.scores(anyone), scale)[0]
         return biases
+
+
+def _in_words(metric: str, score: float, alone: dict[str, float], lists: int, held_out: str) -> str:
+    best = max(alone, key=alone.__getitem__)
+    return (
+        f"  Validation {metric} {score:.4f}, beside {alone['popular']:.4f} for popularity and "
+        f"{alone[best]:.4f} for the best part alone, {best.partition(':')[0]} ({lists:,} lists, on {held_out})."
+    )

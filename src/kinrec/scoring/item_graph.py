@@ -1,6 +1,7 @@
 """Links between items that the same people like, counted and never trained."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,6 +13,8 @@ from kinrec.graph.adjacency import inverse_power
 from kinrec.graph.cooccurrence import strongest_links
 from kinrec.scoring.links import LinkScorer, in_turn
 from kinrec.scoring.scorer import Change
+
+_TIE_BREAK = 1e-20
 
 
 class Recipe(NamedTuple):
@@ -65,10 +68,17 @@ class ItemGraphScorer(LinkScorer):
     links: csr_array
 
     def spread(self, profiles: csr_array) -> np.ndarray:
-        return (profiles @ self.links).toarray()
+        scores = (profiles @ self.links).toarray()
+        scores += self._tie_break
+        return scores
 
     def links_to(self, item: int, sources: np.ndarray) -> np.ndarray:
         return self.links[sources][:, [item]].toarray()[:, 0]
 
     def updated(self, change: Change) -> Self:
         return replace(self, data=change.data, links=Recipe(**self.recipe).links(change.data))
+
+    @cached_property
+    def _tie_break(self) -> np.ndarray:
+        """Orders the items that no link reaches by popularity, and is too small to move any other."""
+        return (_TIE_BREAK * self.data.popularity / max(self.data.popularity.max(), 1)).astype(np.float32)

@@ -1,13 +1,14 @@
 """The one exact top-k, and the one rule for ties."""
 
 from collections.abc import Iterable, Iterator
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
 
 EXCLUDED = -np.inf
 BLOCK_SCORES = 4_000_000
-_GROUP = 16
+_CROWD = 4
 
 
 class Top(NamedTuple):
@@ -44,25 +45,15 @@ def top_k(scores: np.ndarray, k: int, column_items: np.ndarray | None = None) ->
 
     `column_items` names the item of each column, where `scores` covers only some.
     """
-    n_items = scores.shape[1]
-    column_items = np.arange(n_items) if column_items is None else column_items
-    k = min(k, n_items)
-    floor = _floor(scores, k)
-    candidates = scores >= floor[:, None]
-    flat = np.flatnonzero(candidates)
-    crowded = np.flatnonzero(np.bincount(flat // n_items) > 2 * k * _GROUP)
-    if len(crowded):
-        # Many scores tie at the floor. Only k of them can be needed, so spare the sort the others.
-        by_key = np.argsort(tie_keys(column_items))
-        for row in crowded:
-            candidates[row, by_key[scores[row, by_key] == floor[row]][k:]] = False
-        flat = np.flatnonzero(candidates)
-    rows, columns = np.divmod(flat, n_items)
-    items, values = column_items[columns], scores[rows, columns]
+    k = min(k, scores.shape[1])
+    rows, columns = _contenders(scores, k, column_items)
+    items, values = columns if column_items is None else column_items[columns], scores[rows, columns]
     order = np.lexsort((tie_keys(items), -values, rows))
-    ranks = np.arange(len(rows)) - np.searchsorted(rows, rows) + 1
-    kept = order[ranks <= k]
-    return Top(rows[kept], ranks[ranks <= k], items[kept], values[kept])
+    rows = rows[order]
+    ranks = np.arange(1, len(rows) + 1) - rows.searchsorted(rows)
+    listed = ranks <= k
+    kept = order[listed]
+    return Top(rows[listed], ranks[listed], items[kept], values[kept])
 
 
 def ranks_of(scores: np.ndarray, items: np.ndarray) -> np.ndarray:
@@ -72,12 +63,32 @@ def ranks_of(scores: np.ndarray, items: np.ndarray) -> np.ndarray:
     return 1 + np.count_nonzero((scores > own) | ((scores == own) & wins_tie), axis=1)
 
 
-def _floor(scores: np.ndarray, k: int) -> np.ndarray:
-    """Return a score that k items of each row reach: the k-th highest maximum of groups of columns.
+def _contenders(scores: np.ndarray, k: int, column_items: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows and columns of a few scores, among which are each row's k best.
 
-    That costs one vectorised pass, a fraction of selecting among all the scores.
+    One pass finds the maximum of each group of columns. The k-th highest of these is a floor that k items
+    reach, so only the groups that reach it are looked into.
     """
-    groups = scores.shape[1] // _GROUP
-    if groups >= 2 * k:
-        scores = scores[:, : groups * _GROUP].reshape(len(scores), _GROUP, groups).max(axis=1)
-    return np.maximum(np.partition(scores, -k, axis=1)[:, -k], np.finfo(scores.dtype).min)
+    n_items = scores.shape[1]
+    size = max(1, isqrt(n_items // k) // 2)
+    groups = n_items // size
+    maxima = scores[:, : groups * size].reshape(len(scores), size, groups).max(axis=1)
+    rest = maxima[:, : n_items % size]
+    np.maximum(rest, scores[:, groups * size :], out=rest)
+    floor = np.maximum(np.partition(maxima, -k, axis=1)[:, -k], np.finfo(scores.dtype).min)
+    rows, reached = np.divmod(np.flatnonzero(maxima >= floor[:, None]), groups)
+
+    crowded = np.bincount(rows, minlength=len(scores)) > _CROWD * k
+    if crowded.any():
+        rows, reached = rows[~crowded[rows]], reached[~crowded[rows]]
+    members = reached[:, None] + np.arange(0, n_items, groups)
+    values = scores.take(members + (rows * n_items)[:, None], mode="clip")
+    found = np.flatnonzero((values >= floor[rows, None]) & (members < n_items))
+    parts = [(rows[found // members.shape[1]], members.take(found))]
+    for row in np.flatnonzero(crowded):
+        # Many scores tie at the floor. Only k of them can be needed, so spare the sort the others.
+        tied = np.flatnonzero(scores[row] == floor[row])
+        winners = tie_keys(tied if column_items is None else column_items[tied]).argpartition(k)[:k]
+        columns = np.concatenate([np.flatnonzero(scores[row] > floor[row]), tied[winners]])
+        parts.append((np.full(len(columns), row), columns))
+    return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
