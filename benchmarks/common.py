@@ -1,12 +1,16 @@
-"""What the benchmarks share: finding the data, timing a command, and printing a table."""
+"""What the benchmarks share: finding the data, timing a command, judging lists, and printing a table."""
 
 import argparse
 import subprocess
 import sys
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
+
+import kinrec
+
+METRICS = ["recall@20", "ndcg@20", "ndcg@10"]
 
 # A process inherits its parent's peak memory, so a small one stands between the benchmark and the command.
 _METER = """
@@ -44,14 +48,23 @@ def run_kinrec(*arguments: object) -> Cost:
     return Cost(float(seconds), int(kibibytes) * 1024 / 1e9)
 
 
+def quality(train: Any, test: Any, lists: Any) -> dict[str, float]:
+    """Return the `METRICS` of any system's lists."""
+    report = kinrec.evaluate(train, [], test=test, k=[10, 20], lists={"system": lists})
+    return report.table.filter(model="system").select(METRICS).row(0, named=True)
+
+
 def show(table: pl.DataFrame) -> None:
-    """Print a Markdown table."""
+    print(markdown(table), flush=True)
+
+
+def markdown(table: pl.DataFrame) -> str:
     style = {
         "tbl_formatting": "MARKDOWN",
         "tbl_hide_column_data_types": True,
         "tbl_hide_dataframe_shape": True,
     }
     with pl.Config(
-        tbl_rows=-1, tbl_cols=-1, tbl_width_chars=300, fmt_str_lengths=80, float_precision=4, **style
+        tbl_rows=-1, tbl_cols=-1, tbl_width_chars=500, fmt_str_lengths=200, float_precision=4, **style
     ):
-        print(table, flush=True)
+        return str(table)
