@@ -129,7 +129,7 @@ class TestInOneSession:
         assert (folder / "notes.txt").read_text() == "mine"
         assert len(list(folder.iterdir())) == 5 + 1
 
-    @pytest.mark.parametrize("spec", ["sgcf:steps=5", "herograph:steps=5", "dgrec:epochs=1"])
+    @pytest.mark.parametrize("spec", ["sgcf:steps=5", "herograph:steps=5", "dgrec:epochs=1", "itemgraph"])
     def test_scorers_work_from_shared_memory(self, shop, spec, tmp_path):
         model = kinrec.fit(shop, spec)
         assert_frame_equal(pl.read_parquet(write_parts(model, tmp_path, 3)), model.recommend_all(3))
