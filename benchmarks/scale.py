@@ -196,7 +196,7 @@ def arguments() -> argparse.Namespace:
         return partial(own.add_argument, type=int)
 
     add = part(growth, list(MODELS))
-    add("--events", default=200_000, help="in the smaller log")
+    add("--events", default=300_000, help="in the smaller log")
     add("--trained-events", default=10_000, help="in the smaller log, for auto and the trained models")
     add("--items", default=2000, help="in the catalogue")
     add = part(sizes, ["itemgraph"])

@@ -7,6 +7,7 @@ import polars as pl
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator
 
 from benchmarks.common import METRICS, markdown
 from benchmarks.peers.ratios import RATIOS, Ratio, of_fits
@@ -23,7 +24,7 @@ _COLOURS = {
     "RecBole": "#555",
 }
 _CHARTED = "ndcg@20"
-_LABEL_GAP = 0.052
+_LABEL_GAP = 0.065
 
 
 def tables(results: Results) -> str:
@@ -55,30 +56,20 @@ def chart(results: Results, file: Path) -> None:
 
 
 def _panel(axes: Any, ranked: list[tuple[str, Any]]) -> None:
-    """Labels stand in a column on the right, in order of quality, so that none covers another."""
-    top = 1.08 * ranked[0][1][_CHARTED]
-    height = 1.0
-    for place, (name, result) in enumerate(ranked):
+    """Points are numbered by quality, and named in a column on the right."""
+    for place, (name, result) in enumerate(ranked, 1):
         system, point = SYSTEMS[name], (result["fit"] + result["lists"], result[_CHARTED])
         colour = _COLOURS[system.library]
-        axes.plot(
-            *point, "o", color=colour, markerfacecolor="white" if "epochs" in result else colour, zorder=4
-        )
-        height = max(min(height - _LABEL_GAP, point[1] / top), _LABEL_GAP * (len(ranked) - place - 1))
-        line = {"arrowstyle": "-", "color": colour, "alpha": 0.3, "linewidth": 0.6, "relpos": (0, 0.5)}
-        label = f"{system.library} {system.label}"
-        axes.annotate(
-            label,
-            point,
-            (1.03, height),
-            textcoords="axes fraction",
-            va="center",
-            color=colour,
-            arrowprops=line,
-        )
-    axes.set(xscale="log", ylim=(0, top), xlabel="Seconds to fit and list for all users", ylabel="NDCG@20")
+        face, ink = ("white", colour) if "epochs" in result else (colour, "white")
+        axes.plot(*point, "o", color=colour, markerfacecolor=face, markersize=12, zorder=100 - place)
+        axes.text(*point, place, color=ink, size=7, ha="center", va="center_baseline", zorder=100 - place)
+        label = f"{place}  {system.library} {system.label}"
+        axes.text(1.03, 1.02 - _LABEL_GAP * place, label, color=colour, transform=axes.transAxes)
+    axes.set(xscale="log", xlabel="Seconds to fit and list for all users", ylabel="NDCG@20")
+    axes.margins(0.08)
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
     axes.xaxis.set_major_formatter("{x:g}")
-    axes.xaxis.set_minor_formatter("")
+    axes.xaxis.minorticks_off()
     axes.spines[["top", "right"]].set_visible(False)
 
 

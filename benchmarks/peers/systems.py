@@ -46,9 +46,9 @@ SYSTEMS = {
         "als",
         {"alpha": 16, "regularization": 30, "factors": 128, "iterations": 15},
         {
+            "factors": [16, 32, 64, 128, 256],
             "alpha": [1, 2, 4, 8, 16, 32, 64, 128],
             "regularization": [0.1, 1, 3, 10, 20, 30, 60, 100, 200],
-            "factors": [16, 32, 64, 128, 256],
         },
     ),
     "bm25": System(
