@@ -36,6 +36,7 @@ def in_threads(work: Callable[[T], R], jobs: Sequence[T], description: str | Non
 
 @cache
 def _blas() -> Any:
+    import numpy  # noqa: F401  (loads the library that is looked for)
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")

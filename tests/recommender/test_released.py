@@ -21,4 +21,6 @@ def test_a_released_file_opens_whole_and_gives_its_lists(file):
 
 
 def test_every_kind_of_scorer_has_a_released_file():
-    assert {kinrec.load(file).scorer.kind for file in FILES} == set(SCORERS)
+    scorers = [kinrec.load(file).scorer for file in FILES]
+    parts = [part for scorer in scorers for part in getattr(scorer, "parts", [])]
+    assert {scorer.kind for scorer in scorers + parts} == set(SCORERS)

@@ -10,11 +10,10 @@ from kinrec.data.splits import Split
 from kinrec.evaluation.scores import SAMPLE_LENGTH, Case, Scores, curve, sampled, spread, titles
 from kinrec.evaluation.slices import DOMAIN_PREFIX, slices
 from kinrec.evaluation.targets import next_item_targets
-from kinrec.progress import track
 from kinrec.recommender.ranker import Ranker, Selection
 from kinrec.recommender.recommender import Recommender
 from kinrec.scoring.metrics import discount, list_metrics
-from kinrec.scoring.topk import Top, blocks, ranks_of, top_k
+from kinrec.scoring.topk import Top, by_blocks, ranks_of, top_k
 
 _AT_K = "recall", "mrr", "ndcg"
 
@@ -72,13 +71,13 @@ class NextItem:
         replay = self.replay if model.data.friends is not None else replace(self.replay, friends=None)
         ranker, query = Ranker(model.scorer.replaying(replay)), self.targets.query
         ranks, places = np.full(len(self.targets.events), np.inf), np.flatnonzero(self.targets.rankable)
-        tops = []
-        for block in track(list(blocks(len(query), model.data.n_items)), "Scoring"):
-            scores = ranker.scores(query[block], Selection(exclude="recent"))
-            ranks[places[block]] = ranks_of(scores, self.targets.items[block])
-            if with_lists:
-                tops.append(top_k(scores, max(self.ks)).shifted(block.start))
-        return ranks, Top.joined(tops)
+
+        def ranked(rows: np.ndarray) -> Top:
+            scores = ranker.scores(query[rows], Selection(exclude="recent"))
+            ranks[places[rows]] = ranks_of(scores, self.targets.items[rows])
+            return top_k(scores, max(self.ks)) if with_lists else Top.joined([])
+
+        return ranks, by_blocks(ranked, np.arange(len(query)), model.data.n_items, "Scoring")
 
     def _by_target(self, ranks: np.ndarray) -> pl.DataFrame:
         metrics: dict[str, np.ndarray] = {}

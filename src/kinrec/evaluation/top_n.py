@@ -12,13 +12,12 @@ from kinrec.data.splits import Split, with_friends_so_far
 from kinrec.evaluation.scores import SAMPLE_LENGTH, Case, Scores, curve, sampled, spread, titles
 from kinrec.evaluation.slices import slices
 from kinrec.evaluation.targets import newcomer_targets, top_n_targets
-from kinrec.progress import track
 from kinrec.recommender.people import query_of
 from kinrec.recommender.ranker import Selection
 from kinrec.recommender.recommender import Recommender
 from kinrec.scoring.metrics import list_metrics, target_aucs
 from kinrec.scoring.scorer import NO_USER
-from kinrec.scoring.topk import Top, blocks, top_k
+from kinrec.scoring.topk import Top, by_blocks, top_k
 
 
 class TopN:
@@ -120,16 +119,18 @@ class TopN:
         columns = np.searchsorted(items, targets["item"].to_numpy())
         # New items have the highest indices, so they come last among a user's targets. Their AUC stays zero.
         ends = starts + np.add.reduceat(columns < len(items), starts)
-        tops, aucs = [], np.zeros(len(targets))
-        for block in track(list(blocks(len(users) if len(items) else 0, self.train.n_items)), "Scoring"):
-            scores = model.ranker.scores(query[block], Selection())
+        aucs = np.zeros(len(targets))
+
+        def ranked(rows: np.ndarray) -> Top:
+            scores = model.ranker.scores(query[rows], Selection())
             if len(items) < self.train.n_items:
                 scores = scores.take(items, axis=1)
-            tops.append(top_k(scores, max(self.ks), items).shifted(block.start))
-            for row, start, end in zip(scores, starts[block].tolist(), ends[block].tolist(), strict=True):
+            for row, start, end in zip(scores, starts[rows].tolist(), ends[rows].tolist(), strict=True):
                 if with_auc and start < end:
                     aucs[start:end] = target_aucs(row, columns[start:end])
-        top = Top.joined(tops)
+            return top_k(scores, max(self.ks), items)
+
+        top = by_blocks(ranked, np.arange(len(users) if len(items) else 0), self.train.n_items, "Scoring")
         listed = pl.DataFrame(
             {"user": users[top.rows], "item": top.items.astype(np.int32), "rank": top.ranks}
         )

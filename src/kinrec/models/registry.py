@@ -8,7 +8,7 @@ from kinrec.errors import KinrecError, unknown
 if TYPE_CHECKING:
     from kinrec.models.base import Model
 
-DEFAULT_MODEL = "sgcf"
+DEFAULT_MODEL = "auto"
 
 MODELS = {
     "auto": "kinrec.selection.auto:Auto",

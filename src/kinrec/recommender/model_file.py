@@ -125,9 +125,11 @@ class _Packer:
         return self.pack({f.name: getattr(record, f.name) for f in fields(record) if f.name != but})
 
     def _set_aside(self, array: np.ndarray) -> str:
-        name = str(len(self.arrays))
         # safetensors writes a transposed or sliced array wrongly, without a word.
-        self.arrays[name] = np.asarray(array, order="C")
+        array = np.asarray(array, order="C")
+        # The parts of a blend may share an array.
+        name = next((name for name, kept in self.arrays.items() if kept is array), str(len(self.arrays)))
+        self.arrays[name] = array
         return name
 
 

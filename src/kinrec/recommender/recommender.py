@@ -1,8 +1,8 @@
 """A fitted model that speaks the user's own ids."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress
 from numbers import Integral
 from pathlib import Path
@@ -27,7 +27,7 @@ from kinrec.recommender.reasons import reasons_frame
 from kinrec.recommender.results import Answer, Results
 from kinrec.scoring.groups import GroupScorer
 from kinrec.scoring.scorer import NO_USER, Change, Query, Scorer
-from kinrec.scoring.topk import Top, blocks
+from kinrec.scoring.topk import Top, by_blocks
 
 _ROWS_A_FRAME = 200_000
 _SCORES_A_FRAME = 200_000_000
@@ -115,7 +115,8 @@ class Recommender:
             labels = self.data.users.labels[indices]
             return self._results.user_frame(labels, self.ranker.sources(query), lister(query))
 
-        return map(part, _tracked(range(0, len(everyone) or 1, size), "Ranking", least=2))
+        starts = range(0, len(everyone) or 1, size)
+        return map(part, track(starts, "Ranking") if len(starts) > 1 else starts)
 
     def rank(self, user: Any, items: Any, *, recent: Any = None, **filters: Unpack[Filters]) -> pl.DataFrame:
         """Return each of `items` once, best first, for a user or with None for a visitor.
@@ -144,10 +145,8 @@ class Recommender:
         check_k(k)
         queries = np.arange(self.data.n_items) if items is None else self._known_items(listed(items))
         selection = self._sieve.select(filters)
-        top = Top.joined(
-            self.ranker.similar(queries[block], selection, k).shifted(block.start)
-            for block in _tracked(list(blocks(len(queries), self.data.n_items)), "Finding similar items")
-        )
+        alike = partial(self.ranker.similar, selection=selection, k=k)
+        top = by_blocks(alike, queries, self.data.n_items, "Finding similar items")
         asked = [self.data.items.labels[queries].alias("query")]
         if self.data.items.scoped:
             asked.append(self.data.item_details["domain"][queries].alias("query_domain"))
@@ -248,16 +247,8 @@ class Recommender:
         if per_domain and not self.data.domains:
             raise KinrecError("Lists per domain need events with a domain column.")
 
-        def lists(query: Query) -> Top:
-            work = list(blocks(len(query), self.data.n_items))
-            if len(work) == 1:
-                return self.ranker.top(query, selection, k, per_domain)
-            return Top.joined(
-                self.ranker.top(query[block], selection, k, per_domain).shifted(block.start)
-                for block in (_tracked(work, "Ranking") if tracked else work)
-            )
-
-        return lists
+        top = partial(self.ranker.top, selection=selection, k=k, per_domain=per_domain)
+        return lambda query: by_blocks(top, query, self.data.n_items, "Ranking" if tracked else None)
 
     def _labels(self, people: People) -> pl.Series:
         if len(people.names) == 1 and (user := people.query.users.item()) != NO_USER:
@@ -285,7 +276,3 @@ def load(path: str | Path) -> Recommender:
 def check_k(k: object) -> None:
     if not isinstance(k, Integral) or int(k) < 1:
         raise KinrecError(f"k is the length of a list, so a whole number from 1 up, not {k!r}.")
-
-
-def _tracked(work: Sequence[Any], description: str, least: int = 11) -> Iterable[Any]:
-    return track(work, description) if len(work) >= least else work

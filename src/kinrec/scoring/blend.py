@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from kinrec.data.dataset import Dataset
+from kinrec.scoring.factors import FactorScorer
 from kinrec.scoring.fixed import FixedScorer
 from kinrec.scoring.scorer import NO_USER, Change, Query, Reason, Scorer
 
@@ -16,6 +17,7 @@ Scale = Literal["logit", "spread", "share", "count"]
 _SITUATIONS = {"lists": "lists from a history", "visits": "a visit under way"}
 _SHARE_GAIN = 3000
 _COUNT_PRIOR = 0.5
+_ROUNDING = 1e-5
 _TINY = 1e-12
 
 
@@ -59,19 +61,18 @@ class BlendScorer(Scorer):
         """Divide each part's term of the score as the part divides its own."""
         totals: dict[tuple[Any, int, Any], float] = defaultdict(float)
         for part, scale, weight in self._terms("visits" if self._visiting(query)[0] else "lists"):
-            term, reasons = (
-                weight * float(rescale(part.scores(query), scale)[0, item]),
-                part.reasons(query, item),
-            )
-            whole = sum(reason.weight for reason in reasons if reason.measure == "share")
-            for kind, subject, own, measure in reasons:
+            scores = part.scores(query)
+            own = float(scores[0, item])
+            term = unexplained = weight * float(rescale(scores, scale)[0, item])
+            for kind, subject, amount, measure in part.reasons(query, item):
                 if measure != "share":
-                    totals[kind, subject, measure] = own
-                elif whole:
-                    totals[kind, subject, measure] += term * own / whole
-            if not whole:
-                rest = ("popularity", -1) if isinstance(part, FixedScorer) else ("self", int(query.users[0]))
-                totals[*rest, "share"] += term
+                    totals[kind, subject, measure] = amount
+                elif own:
+                    totals[kind, subject, measure] += term * amount / own
+                    unexplained -= term * amount / own
+            if abs(unexplained) > _ROUNDING * max(abs(term), 1):
+                rest = ("self", int(query.users[0])) if scale == "logit" else ("popularity", -1)
+                totals[*rest, "share"] += unexplained
         # An exact share says more of an item than its likeness does.
         return [
             Reason(kind, subject, weight, measure)
@@ -80,7 +81,8 @@ class BlendScorer(Scorer):
         ]
 
     def similarity(self, items: np.ndarray) -> np.ndarray:
-        return self.trained.similarity(items) if self.trained else super().similarity(items)
+        trained = [part for part in self.parts if isinstance(part, FactorScorer)]
+        return trained[0].similarity(items) if trained else super().similarity(items)
 
     def updated(self, change: Change) -> Self:
         return replace(self, data=change.data, parts=[part.updated(change) for part in self.parts])
@@ -96,13 +98,8 @@ class BlendScorer(Scorer):
             chosen = zip(weights, self.specs, strict=True)
             lines += [f"  {weight:7.3g} × {spec}" for weight, spec in chosen if weight]
             found = self.validation.get(situation)
-            lines.append(_in_words(**found) if found else "  Untested: too little could be held out.")
+            lines += _in_words(**found) if found else ["  Untested: too little could be held out."]
         return lines
-
-    @cached_property
-    def trained(self) -> Scorer | None:
-        """The first part that has vectors."""
-        return next((part for part in self.parts if hasattr(part, "item_vectors")), None)
 
     def _visiting(self, query: Query) -> np.ndarray:
         return (query.recent_counts > 0) & ("visits" in self.weights)
@@ -133,9 +130,10 @@ class BlendScorer(Scorer):
         return biases
 
 
-def _in_words(metric: str, score: float, alone: dict[str, float], lists: int, held_out: str) -> str:
+def _in_words(metric: str, score: float, alone: dict[str, float], lists: int, held_out: str) -> list[str]:
     best = max(alone, key=alone.__getitem__)
     return (
         f"  Validation {metric} {score:.4f}, beside {alone['popular']:.4f} for popularity and "
-        f"{alone[best]:.4f} for the best part alone, {best.partition(':')[0]} ({lists:,} lists, on {held_out})."
-    )
+        f"{alone[best]:.4f} for {best.partition(':')[0]}, the best part alone.\n"
+        f"  That is over {lists:,} lists, on {held_out}."
+    ).splitlines()

@@ -1,10 +1,12 @@
 """The one exact top-k, and the one rule for ties."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from math import isqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+
+from kinrec.threads import in_threads
 
 EXCLUDED = -np.inf
 BLOCK_SCORES = 4_000_000
@@ -33,6 +35,13 @@ def blocks(n_rows: int, n_items: int) -> Iterator[slice]:
     """Cut rows into blocks whose scores take a bounded amount of memory."""
     size = max(1, BLOCK_SCORES // n_items)
     return (slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size))
+
+
+def by_blocks(top: Callable[[Any], Top], rows: Any, n_items: int, description: str | None = None) -> Top:
+    """Rank a query or an array of any length: `top` gets one block of its rows at a time, on every core."""
+    if len(cut := list(blocks(len(rows), n_items))) == 1:
+        return top(rows)
+    return Top.joined(in_threads(lambda block: top(rows[block]).shifted(block.start), cut, description))
 
 
 def tie_keys(items: np.ndarray) -> np.ndarray:
