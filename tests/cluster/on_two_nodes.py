@@ -19,8 +19,8 @@ from kinrec.cluster.lists import write_parts
 from kinrec.cluster.session import connect
 from kinrec.cluster.training import fit_across
 from kinrec.data.shop import make_shop
-from kinrec.learn.share import Share, Split, splitting
-from kinrec.progress import log
+from kinrec.learn.share import Share, Split, split, splitting
+from kinrec.progress import log, watching
 from kinrec.scoring.scorer import Query
 
 if [name for _, name in socket.if_nameindex()] != ["lo"]:
@@ -49,6 +49,29 @@ def shop():
 
 def process_state():
     return dict(os.environ), signal.getsignal(signal.SIGTERM), sys.excepthook, logging.getLogRecordFactory()
+
+
+def meeting_of_two_nodes(folder):
+    """Return a function that notes its node, and waits for another so that a quick one cannot do it all."""
+
+    def meet():
+        import ray
+
+        (folder / f"node-{ray.get_runtime_context().get_node_id()}").touch()
+        deadline = time.monotonic() + 60
+        while len(list(folder.glob("node-*"))) < 2 and time.monotonic() < deadline:
+            time.sleep(0.05)
+
+    return meet
+
+
+def model_whose_second_worker_dies():
+    class Doomed(kinrec.SGCF):
+        def fit(self, data, run):
+            with watching(lambda step: step.number == 3 and split().batch.rank and os._exit(1)):
+                return super().fit(data, run)
+
+    return Doomed(transform=True)
 
 
 def test_a_wrong_address_is_one_clear_error():
@@ -91,17 +114,16 @@ class TestInOneSession:
         assert executor.submit(abs, -3).result() == 3
 
     def test_a_killed_worker_loses_and_repeats_no_user(self, shop, address, tmp_path):
+        meet = meeting_of_two_nodes(tmp_path)
+
         class Doomed(kinrec.Recommender):
             def stream_all(self, k, *, users, **options):
-                import ray
-
                 yield from super().stream_all(k, users=users, **options)
-                if users.start > 0:
-                    (tmp_path / f"node-{ray.get_runtime_context().get_node_id()}").touch()
+                if users.stop > 1:
+                    meet()
                 if users.start <= 30 < users.stop and not (tmp_path / "killed").exists():
                     (tmp_path / "killed").touch()
                     os.kill(os.getpid(), signal.SIGKILL)
-                time.sleep(0.2)
 
         model = kinrec.fit(shop, "markov")
         doomed = Doomed(*(getattr(model, field.name) for field in fields(model)))
@@ -135,13 +157,12 @@ class TestInOneSession:
         assert_frame_equal(pl.read_parquet(write_parts(model, tmp_path, 3)), model.recommend_all(3))
 
     def test_folds_and_trials_spread_and_match_one_process(self, executor, checkerboard, tmp_path):
+        meet = meeting_of_two_nodes(tmp_path)
+
         class Watched(Executor):
             def submit(self, function, *arguments):
                 def work():
-                    import ray
-
-                    (tmp_path / ray.get_runtime_context().get_node_id()).touch()
-                    time.sleep(0.1)
+                    meet()
                     return function(*arguments)
 
                 return executor.submit(work)
@@ -194,11 +215,11 @@ class TestInOneSession:
         assert (shared.spec, shared.seed) == (alone.spec, 3)
         np.testing.assert_allclose(shared.scorer.vectors("item"), alone.scorer.vectors("item"), atol=1e-4)
 
-    def test_a_mistake_on_the_workers_ends_them(self, executor, checkerboard, address):
+    def test_a_fit_that_cannot_finish_says_why_and_frees_the_cluster(self, executor, checkerboard, address):
         with pytest.raises(kinrec.KinrecError, match="room for 8 workers, not 9"):
             fit_across(checkerboard, "sgcf", workers=9, address=address)
         with pytest.raises(kinrec.KinrecError, match="no GPU"):
             fit_across(checkerboard, "sgcf", address=address, device="cuda")
-        with pytest.raises(kinrec.KinrecError, match=r"^Training diverged"):
-            fit_across(checkerboard, "sgcf:paper,rate=1e30", address=address)
+        with pytest.raises(kinrec.KinrecError, match="lost a worker"):
+            fit_across(checkerboard, model_whose_second_worker_dies(), address=address)
         assert executor.submit(abs, -1).result() == 1

@@ -68,7 +68,7 @@ def test_values_and_gradients_match_the_plain_form(spec, town):
     torch.testing.assert_close(fast, plain, rtol=1e-4, atol=1e-4)
     trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
     gradients = [torch.autograd.grad(x.sin().mean(), trained, materialize_grads=True) for x in (fast, plain)]
-    torch.testing.assert_close(*gradients, rtol=1e-3, atol=1e-5)
+    torch.testing.assert_close([g.to_dense() for g in gradients[0]], gradients[1], rtol=1e-3, atol=1e-5)
 
 
 @pytest.mark.parametrize("spec", VARIANTS)
@@ -164,7 +164,7 @@ def test_friends_help_where_they_lead(followers):
     events, links = followers
     specs = ["dgrec:dim=32", "dgrec:dim=32,epochs=20,hops=0", "dgrec:dim=32,epochs=20,short_term=false"]
     report = kinrec.evaluate(events, specs, friends=links, task="next-item", k=1)
-    with_friends, alone, without_their_sessions = report.table["recall@1"]
+    with_friends, alone, without_their_sessions = report.table["recall@1"][:3]
     assert with_friends > 0.95
     assert max(alone, without_their_sessions) < 0.3
 

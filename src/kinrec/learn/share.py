@@ -12,6 +12,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from kinrec.errors import KinrecError
+
 
 class Share(NamedTuple):
     rank: int = 0
@@ -24,7 +26,13 @@ class Share(NamedTuple):
     def summed(self, values: Tensor) -> Tensor:
         """Add the other workers' `values` to these, in place. To autograd, theirs are a constant."""
         if self.workers > 1:
-            torch.distributed.all_reduce(values.detach())
+            try:
+                torch.distributed.all_reduce(values.detach())
+            except RuntimeError as error:
+                raise KinrecError(
+                    "Training lost a worker, which may have run out of memory. "
+                    "Look at the cluster's logs, then run this again."
+                ) from error
         return values
 
     def averaged(self, values: Tensor) -> Tensor:
