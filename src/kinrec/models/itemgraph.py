@@ -15,14 +15,14 @@ class ItemGraph(Model):
 
     name = "itemgraph"
 
-    damping: Annotated[float, Between(0.0, 0.6)] = Field(
-        default=0.2, ge=0, le=1, description="How far popular items are held back; 0.5 is the cosine."
+    damping: Annotated[float | None, Between(0.0, 0.6)] = Field(
+        default=None, ge=0, le=1, description="How far popular items are held back; 0.5 is the cosine."
     )
     activity: Annotated[float, Between(0.0, 1.0)] = Field(
         default=0.5, ge=0, le=2, description="A user's likings each weigh their number to minus this power."
     )
     sharpness: Annotated[float, Between(0.7, 3.0)] = Field(
-        default=2.0, gt=0, le=4, description="The power on each link. Above 1, the strongest count for more."
+        default=1.5, gt=0, le=4, description="The power on each link. Above 1, the strongest count for more."
     )
     neighbours: Annotated[int, Around(4)] = Field(
         default=100, ge=1, le=10_000, description="The links kept from each item."
@@ -43,7 +43,9 @@ class ItemGraph(Model):
     def resolved(self, data: Dataset, run: Run) -> Self:
         for name in filter(None, (self.event, self.toward)):
             data.event_type(name)
-        return self
+        # The more of the users like a typical liked item, the more its links say only that it is popular.
+        reach = (data.popularity / data.n_users) @ (data.popularity / data.liked.nnz)
+        return self.filled(damping=round(min(0.1 + 4 * float(reach), 0.5), 2))
 
     def memory(self, data: Dataset) -> int:
         return 20 * data.n_items * min(self.neighbours, data.n_items) + 100 * data.liked.nnz

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -22,9 +23,9 @@ from kinrec.scoring.fading import usual_half_life
 from kinrec.scoring.item_graph import ItemGraphScorer
 from kinrec.scoring.scorer import Scorer
 from kinrec.scoring.social import SocialScorer
-from kinrec.selection.holdout import has_order, has_sessions
+from kinrec.selection.order import has_order, has_sessions, rows_may_be_a_clock
 
-_DECAYS = (0.0, 0.5, 1.5)
+_DECAYS, _ROW_DECAYS = (0.0, 0.5, 1.5), (0.25, 0.5)
 _NEARBY = 10
 _MOST_EVENT_TYPES = 3
 _SAGLG_NODES = 25_000  # On larger, sparser graphs it is slower than SGCF and no better.
@@ -58,27 +59,30 @@ class Fitted(NamedTuple):
     scorer: Scorer
 
 
-BASICS = [Part("popular", Popular(), "count"), Part("graph", ItemGraph(), "share")]
+# Beside parts that cover broad tastes, the item graph adds most through its sharpest links.
+_graph = partial(ItemGraph, damping=0.2, sharpness=2)
+
+BASICS = [Part("popular", Popular(), "count"), Part("graph", _graph(), "share")]
 """Always fitted, whatever the time."""
 
 
 def parts_for(data: Dataset, target: str | None) -> list[Part]:
     """Return what could help on this data: the basics, then the cheap, then the dear."""
     parts = list(BASICS)
+    if rows_may_be_a_clock(data):
+        parts += [Part("graph", _graph(decay=decay), "share") for decay in _ROW_DECAYS]
     if has_order(data):
-        parts += [Part("graph", ItemGraph(decay=decay), "share") for decay in _DECAYS[1:]]
-        parts += [Part("nearby", ItemGraph(span=_NEARBY, sharpness=1, decay=d), "share") for d in _DECAYS]
+        parts += [Part("graph", _graph(decay=decay), "share") for decay in _DECAYS[1:]]
+        parts += [Part("nearby", _graph(span=_NEARBY, sharpness=1, decay=d), "share") for d in _DECAYS]
         parts.append(Part("markov", Markov(), "share"))
     if has_order(data) and data.has("time"):
         lives = [float(f"{factor * usual_half_life(data):.3g}") for factor in (0.1, 0.5, 2)]
         parts += [Part("trending", Trending(half_life=life), "count") for life in lives]
     if len(data.event_types) > 1:
         usual = data.liked_events["event"].drop_nulls().value_counts().sort("count", "event", descending=True)
-        parts += [
-            Part("event", ItemGraph(event=name), "share") for name in usual["event"][:_MOST_EVENT_TYPES]
-        ]
+        parts += [Part("event", _graph(event=name), "share") for name in usual["event"][:_MOST_EVENT_TYPES]]
         if target is not None:
-            parts.append(Part("target", ItemGraph(toward=target), "share"))
+            parts.append(Part("target", _graph(toward=target), "share"))
     if len(data.links):
         parts.append(Part("friends", Friends(), "share"))
     if _suits_ease(data):

@@ -23,14 +23,15 @@ def weigh(lists: Shortlists, parts: Sequence[Part]) -> np.ndarray:
     among each part alone and the blends that come of dropping the weakest part again and again.
     """
     kept, tried = list(range(len(parts))), list(np.eye(len(parts)))
-    weights = _Likelihood(lists).best(kept, np.zeros(len(parts)), None)
-    # Only the top of a list is seen, so the weights are fitted on what could get there.
-    likelihood = _Likelihood(lists.narrowed(weights))
+    whole = _Likelihood(lists)
+    weights = whole.best(kept, np.zeros(len(parts)), None)
+    # Only the top of a list is seen, so half of the say goes to the items that could get there.
+    likelihoods = whole, _Likelihood(lists.narrowed(weights))
     while len(kept) > 1:
         # Without a trained part to rank the long tail, a bonus for being rare would fill lists with it.
         floor = None if any(parts[n].scale == "logit" for n in kept) else _TIE_BREAK
-        weights = likelihood.best(kept, weights, floor)
-        others = sorted((n for n in kept[1:] if weights[n]), key=lambda n: weights[n] * likelihood.spreads[n])
+        weights = np.mean([each.best(kept, weights, floor) for each in likelihoods], axis=0)
+        others = sorted((n for n in kept[1:] if weights[n]), key=lambda n: weights[n] * whole.spreads[n])
         families = Counter(parts[n].family for n in others)
         doubled = [n for n in others if families[parts[n].family] > 1]
         if not doubled and (floor is not None or any(parts[n].scale == "logit" for n in others)):
