@@ -33,6 +33,19 @@ def test_a_failed_update_loses_nothing(cli):
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
+@pytest.mark.parametrize("command", [["update", "m.kinrec", "today.csv"], ["forget", "m.kinrec", "--user=B"]])
+def test_a_change_made_meanwhile_is_not_undone(cli, monkeypatch, command):
+    def load_and_be_overtaken(path, load=kinrec.load):
+        model = load(path)
+        model.forget("A").save(path)
+        return model
+
+    with monkeypatch.context() as patch:
+        patch.setattr(kinrec, "load", load_and_be_overtaken)
+        assert "meanwhile" in cli(*command, "-o", "m.kinrec", status=2).stderr
+    assert kinrec.load("m.kinrec").data.users.labels.to_list() == list("BCDE")
+
+
 def test_forget_takes_users_from_options_and_a_file(cli):
     Path("gone.txt").write_text("B\nC\n")
     cli("forget", "m.kinrec", "--user", "A", "--users-file", "gone.txt", "-o", "m.kinrec")

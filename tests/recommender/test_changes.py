@@ -64,6 +64,49 @@ def test_a_changed_rating_counts(time):
     assert len(updated.data.events) == 3 - len(time)
 
 
+@pytest.mark.parametrize("time", [{}, {"time": day(1)}])
+def test_the_rating_that_was_sent_last_stands(time):
+    random, latest = np.random.default_rng(0), {"x": 5, "y": 5}
+    model = popular({"user": "a", "item": ["x", "y"], "rating": 5, **time})
+    for _ in range(25):
+        size = random.integers(1, 4) if not time else 1
+        items, ratings = random.choice(["x", "y"], size).tolist(), random.choice([0, 4, 5], size).tolist()
+        export = {"user": "a", "item": items, "rating": ratings, **time}
+        model = model.update(export)
+        latest |= zip(items, ratings, strict=True)
+        assert dict(model.history("a").reverse()["item", "rating"].rows()) == latest
+        assert_frame_equal(model.update(export).data.events, model.data.events)
+
+
+@pytest.mark.parametrize("days", [[1, 1], [1, 2], [2, 1]])
+def test_events_with_no_time_count_as_the_oldest(days):
+    model = kinrec.fit({"user": "a", "item": ["x", "y"], "time": list(map(day, days))}, "markov")
+    model = model.update(table("user item", "az"))
+    assert model.history("a")["item"][-1] == "z"
+    assert model.recommend("a", exclude="none").height == 3
+
+
+def test_ids_of_another_domain_are_not_taken_for_the_same_items_unasked():
+    model = popular({"user": "a", "item": list(range(100)), "domain": ["books", "toys"] * 50})
+    films = {"user": "b", "item": [1, 2], "domain": "films"}
+    with pytest.raises(kinrec.KinrecError, match="--item-ids shared"):
+        model.update(films)
+    assert model.update(films, item_ids="shared").recommend("a", domain="films", exclude="none").height == 2
+    assert model.update({"user": "b", "item": [0], "domain": "toys"}).history("b")["domain"][0] == "toys"
+
+
+@pytest.mark.parametrize("at_fit", [True, False])
+def test_a_row_with_no_domain_goes_to_the_first_item_with_its_id(at_fit):
+    events = {"user": "a", "item": [1, 2, 1], "domain": ["books", "books", "films"]}
+    gone = {"item": [2, 9], "available": False}
+    model = popular(events, catalog=gone if at_fit else None, item_ids="per-domain").update(catalog=gone)
+    model = model.update(catalog=table("item domain title", (1, "films", "Film")))
+    for item, domain in (9, "books"), (2, "films"), (9, "films"):
+        model = model.update(table("user item domain", ("b", item, domain)))
+    offered = sorted(model.recommend("nobody")["domain", "item"].rows())
+    assert offered == [("books", 1), ("films", 1), ("films", 2), ("films", 9)]
+
+
 def test_an_export_may_have_more_or_fewer_columns():
     export = table("user item time domain", ("a", "x", day(2), "toys"), ("a", "z", day(1), "toys"))
     model = popular(table("user item", "ax", "by")).update(export).update(export)

@@ -146,6 +146,35 @@ def test_rank_drops_only_what_a_filter_names(model, filters, expected):
     assert set(ranked.filter(pl.col("score").is_null())["item"]) == {"stove", "yurt"} & set(expected)
 
 
+@pytest.mark.parametrize(
+    ("filters", "expected"),
+    [
+        ({}, [("lamp", "Lamp"), ("yurt", "Yurt"), ("typo", None), ("wok", "Wok")]),
+        ({"where": {"brand": "Acme"}}, [("lamp", "Lamp"), ("yurt", "Yurt")]),
+        ({"domain": "kitchen"}, [("wok", "Wok")]),
+        ({"domain": "kitchen", "where": {"brand": "Acme"}}, []),
+    ],
+)
+def test_rank_judges_an_item_with_no_events_by_its_catalogue_row(model, filters, expected):
+    new = {"item": ["yurt", "wok"], "title": ["Yurt", "Wok"], "brand": ["Acme", "Bolt"]}
+    model = model.update(catalog=new | {"domain": ["camp", "kitchen"]})
+    assert model.rank("D", ["yurt", "typo", "wok", "lamp"], **filters)["item", "title"].rows() == expected
+
+
+def test_rank_finds_a_listed_item_in_its_own_domain():
+    events = {"user": "a", "item": [1, 1], "domain": ["books", "films"]}
+    model = kinrec.fit(events, "popular", catalog=events | {"item": [9, 9]}, item_ids="per-domain")
+    assert model.rank("a", [9, 1], domain="films")["domain", "item"].rows() == [("films", 1), ("films", 9)]
+    assert model.rank("a", ["books:9"])["domain", "item"].rows() == [("books", 9)]
+
+
+def test_rank_serves_a_visitor_who_has_touched_nothing(model):
+    assert model.rank(None, ["mug", "tent"])["item", "source"].rows() == [
+        ("tent", "popular"),
+        ("mug", "popular"),
+    ]
+
+
 def test_a_model_in_use_can_be_sent_to_another_process(model):
     lists = model.recommend("D", where={"brand": "Acme"}, exclude=["buy"])
     assert (

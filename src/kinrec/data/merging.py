@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from kinrec.data.dataset import Dataset, oldest_first
+from kinrec.data.dataset import Dataset
 from kinrec.data.reading.related import distinct_links
 from kinrec.data.reading.sources import stacked
 from kinrec.errors import KinrecError
 
-_NO_DOMAIN = "unknown"
+NO_DOMAIN = "unknown"
 
 
 def with_events(data: Dataset, export: Dataset) -> Dataset:
@@ -22,19 +22,25 @@ def with_events(data: Dataset, export: Dataset) -> Dataset:
     identity = _identity([name for name in new.columns if data.has(name)])
     if "domain" in new.columns:
         # The reader's stand-in for an empty cell must not move an item out of the domain that it has here.
-        new = new.with_columns(pl.col("domain").replace(_NO_DOMAIN, None))
+        new = new.with_columns(pl.col("domain").replace(NO_DOMAIN, None))
     both = pl.concat([data.events, new], how="diagonal").with_row_index("row")
     held, new = both[: len(data.events)], both[len(data.events) :]
     rivals = held.join(new, ["user", "item"], "semi", maintain_order="left")
     ours, theirs = (_numbered(events.select("row", *identity)) for events in (rivals, new))
     twins = theirs.join(ours, ours.columns[1:], nulls_equal=True, suffix="_held").select("row", "row_held")
     restated = new.join(twins, "row").drop("row", "user", "item").rename({"row_held": "row"})
-    events = pl.concat([held.update(restated, on="row"), new.join(twins, "row", "anti")]).sort("row")
-    events = oldest_first(events.drop("row"))
+    events = pl.concat([held.update(restated, on="row"), new.join(twins, "row", "anti")])
+    if "rating" in new.columns:
+        events = _latest_ratings_last(events, new, twins)
+    events = events.sort(name for name in ("time", "row") if name in events.columns).drop("row")
     if "domain" in events.columns and events["domain"].has_nulls():
         latest = pl.col("domain").drop_nulls().last().over("item")
-        events = events.with_columns(pl.coalesce("domain", latest, pl.lit(_NO_DOMAIN)))
-    return replace(data, events=events, users=users, items=items)
+        events = events.with_columns(pl.coalesce("domain", latest, pl.lit(NO_DOMAIN)))
+    merged = replace(data, events=events, users=users, items=items)
+    if items.scoped and data.catalog is not None:
+        # A row goes to the domain that first has its id, and not also to a namesake that comes later.
+        return replace(merged, catalog=_with_domains(_with_domains(data.catalog, data), merged))
+    return merged
 
 
 def with_friends(data: Dataset, friends: pl.DataFrame) -> Dataset:
@@ -48,7 +54,7 @@ def with_catalog(data: Dataset, rows: pl.DataFrame) -> Dataset:
     if (held := data.catalog) is None:
         return replace(data, catalog=rows)
     key = ["item"]
-    if data.items.scoped and "domain" in {*held.columns, *rows.columns}:
+    if data.items.scoped:
         key.append("domain")
         held, rows = _with_domains(held, data), _with_domains(rows, data)
     other_columns = held.select(*key, pl.exclude(rows.columns))
@@ -81,6 +87,16 @@ def _identity(columns: list[str]) -> list[pl.Expr]:
     ]
 
 
+def _latest_ratings_last(events: pl.DataFrame, new: pl.DataFrame, twins: pl.DataFrame) -> pl.DataFrame:
+    """Where times do not decide, let the export's last rating stand, even if it was held from before."""
+    same = [name for name in ("user", "item", "time") if name in new.columns]
+    said = new.drop_nulls("rating").unique(same, keep="last").join(twins, "row")
+    rivals = events.join(said, same, "semi", nulls_equal=True).drop_nulls("rating")
+    standing = rivals.group_by(same).agg(standing=pl.col("rating").sort_by("row").last())
+    overruled = said.join(standing, same, nulls_equal=True).filter(pl.col("rating") != pl.col("standing"))
+    return events.with_columns(pl.col("row").replace(overruled["row_held"], overruled["row"]))
+
+
 def _numbered(keys: pl.DataFrame) -> pl.DataFrame:
     """Add `repeat`: how many earlier rows are the same but for `row`."""
     same = keys.columns[1:]
@@ -91,7 +107,10 @@ def _numbered(keys: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_domains(catalog: pl.DataFrame, data: Dataset) -> pl.DataFrame:
-    if "domain" in catalog.columns:
-        return catalog
+    """Give each row that names no domain the one where its id has events, if there is one yet."""
     homes = pl.DataFrame({"item": data.items.text, "domain": data.item_details["domain"]})
-    return catalog.join(homes.unique("item", keep="first"), "item", "left", maintain_order="left")
+    homes = homes.unique("item", keep="first")
+    domain = catalog.select("item").join(homes, "item", "left", maintain_order="left")["domain"]
+    if "domain" in catalog.columns:
+        domain = catalog["domain"].fill_null(domain)
+    return catalog.with_columns(domain=domain).unique(["item", "domain"], keep="last", maintain_order=True)

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from kinrec.data.ids import as_text, listed
-from kinrec.recommender.filters import Filters
+from kinrec.data.dataset import Dataset
+from kinrec.data.ids import SCOPE, Ids, as_text, listed
+from kinrec.recommender.filters import Filters, find_items
+from kinrec.recommender.matching import matches
 from kinrec.scoring.topk import EXCLUDED, Top, top_k
 
 
@@ -31,14 +33,30 @@ def ordered(scores: np.ndarray, candidates: np.ndarray, unavailable: np.ndarray)
     return Top(np.zeros_like(items), np.arange(1, len(items) + 1), items, values)
 
 
-def unknown_candidates(names: Sequence[object], filters: Filters) -> pl.Series:
-    """Return the ids that pass the filters, of which the model knows nothing: no domain, no catalogue row."""
-    ids = dict.fromkeys(map(_spelt, names))
-    if filters.get("domain") is not None or filters.get("where"):
-        ids = {}
-    allowed = ids if (allow := filters.get("allow")) is None else set(map(_spelt, allow))
-    denied = () if (deny := filters.get("deny")) is None else set(map(_spelt, deny))
-    return pl.Series([name for name in ids if name in allowed and name not in denied], dtype=pl.String)
+class Strangers:
+    """Candidates with no events. The model cannot score them, but the catalogue may describe them."""
+
+    def __init__(self, data: Dataset) -> None:
+        self._items, self._details = data.items, data.item_details
+        self._catalog = pl.DataFrame(schema={"item": pl.String}) if data.catalog is None else data.catalog
+        self._listed = Ids(self._catalog["item"])
+        if data.items.scoped and "domain" in self._catalog.columns:
+            self._listed = Ids(self._catalog["domain"].fill_null("") + SCOPE + self._listed.keys, scoped=True)
+
+    def passing(self, names: Sequence[object], filters: Filters) -> pl.DataFrame:
+        """Return those that pass the filters, each once, with the columns of `Dataset.item_details`."""
+        asked = dict.fromkeys(map(_spelt, names))
+        allowed = asked if (allow := filters.get("allow")) is None else set(map(_spelt, allow))
+        denied = () if (deny := filters.get("deny")) is None else set(map(_spelt, deny))
+        ids = [name for name in asked if name in allowed and name not in denied]
+        places = pl.Series(find_items(self._listed, ids, domain := filters.get("domain"))).replace(-1, None)
+        rows = self._catalog.select(pl.all().gather(places))
+        rows = rows.with_columns(item=self._items.labelled(rows["item"].fill_null(pl.Series(ids, dtype=str))))
+        rows = pl.concat([rows, self._details.drop("item").clear()], how="diagonal_relaxed")
+        where = [*(filters.get("where") or {}).items(), *([] if domain is None else [("domain", domain)])]
+        for column, wanted in where:
+            rows = rows.filter(matches(rows, column, *listed(wanted)))
+        return rows
 
 
 def _spelt(name: object) -> str:

@@ -3,16 +3,20 @@
 from dataclasses import replace
 from typing import Any
 
+import polars as pl
+
 from kinrec.data import merging
 from kinrec.data.dataset import Dataset
 from kinrec.data.ids import as_text, listed
 from kinrec.data.read import check_options, read, read_like
-from kinrec.data.reading.table import counted
+from kinrec.data.reading.table import counted, quoted
 from kinrec.errors import KinrecError
 from kinrec.progress import log
 
 _LEARNT_UNDER = ("weights", "min_rating", "item_ids", "session_gap", "session_period")
 """The reading options that say what events mean, and not only how a file spells them."""
+_MOST_MOVED = 0.05
+"""Above this share of a domain's ids taken from other domains, they may well be different items."""
 
 
 def updated_data(data: Dataset, events: Any, friends: Any, catalog: Any, options: dict[str, Any]) -> Dataset:
@@ -24,11 +28,14 @@ def updated_data(data: Dataset, events: Any, friends: Any, catalog: Any, options
     check_options(options)
     merged = replace(data, options=replace(data.options, **options))
     for name in _LEARNT_UNDER:
-        if getattr(merged.options, name) != getattr(data.options, name):
+        held, asked = getattr(data.options, name), getattr(merged.options, name)
+        if asked != held and (held, asked) != (None, "shared"):  # ids are shared where nothing was said
             raise KinrecError(f"An update cannot change --{name.replace('_', '-')}. Fit the model again.")
     if events is not None:
         export = read_like(events, merged, may_be_new=True)
         merged = merging.with_events(merged, export)
+        if data.domains and not merged.options.item_ids:
+            _check_moves(data, merged)
         _tell_of_events(data, export, merged)
     given = read(replace(merged, friends=None, catalog=None), friends=friends, catalog=catalog)
     if given.friends is not None:
@@ -55,6 +62,22 @@ def data_without(data: Dataset, users: Any) -> Dataset:
         counted(len(data.events) - len(rest.events), "event"),
     )
     return rest
+
+
+def _check_moves(before: Dataset, merged: Dataset) -> None:
+    """Ask, as `read` does, before one domain's item 1 is taken to be another's."""
+    was = before.item_details["domain"].replace(merging.NO_DOMAIN, None)
+    was = was.extend_constant(None, merged.n_items - before.n_items)
+    moved = (pl.col("was") != pl.col("domain")).fill_null(False)
+    items = merged.item_details.select("item", "domain").with_columns(was=was)
+    for item, domain, earlier in (
+        items.filter(moved, moved.mean().over("domain") > _MOST_MOVED).head(1).rows()
+    ):
+        raise KinrecError(
+            f"The new events have item {quoted(item)} in the domain {quoted(domain)}, and the model has it "
+            f"in {quoted(earlier)}. Give --item-ids shared if an id means one item everywhere. If not, fit "
+            "again with --item-ids per-domain."
+        )
 
 
 def _tell_of_events(before: Dataset, export: Dataset, merged: Dataset) -> None:

@@ -1,9 +1,7 @@
 """The filters that every ranking call takes, and the items that they bar."""
 
-import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial, reduce
-from numbers import Real
 from operator import or_
 from typing import TypedDict
 
@@ -11,12 +9,12 @@ import numpy as np
 import polars as pl
 
 from kinrec.data.dataset import Dataset
-from kinrec.data.ids import as_text, listed
+from kinrec.data.ids import Ids, as_text, listed
 from kinrec.errors import KinrecError, unknown
 from kinrec.progress import log
+from kinrec.recommender.matching import matches
 from kinrec.recommender.ranker import Selection
 
-_TRUTHS = {"yes": "true", "1": "true", "no": "false", "0": "false"}
 _KEPT_MATCHES = 32
 
 
@@ -39,7 +37,7 @@ class Sieve:
         if "available" in details.columns:
             self.unavailable = ~details["available"].cast(pl.Boolean).fill_null(True).to_numpy()
         self._always_barred = _indices(self.unavailable)
-        self._matching = lru_cache(_KEPT_MATCHES, typed=True)(partial(_matches, details))
+        self._matching = lru_cache(_KEPT_MATCHES, typed=True)(partial(matches, details))
 
     def select(self, filters: Filters, *, keep_unavailable: bool = False) -> Selection:
         for name in filters.keys() - Filters.__annotations__.keys():
@@ -84,41 +82,18 @@ def _domain_index(data: Dataset, name: str) -> int:
     return data.domains.index(name)
 
 
-def find_items(data: Dataset, names: list[object], domain: object) -> np.ndarray:
+def find_items(items: Ids, names: Sequence[object], domain: object) -> np.ndarray:
     """Return each item's index, or -1. Where ids are per domain, a `domain` filter says which is meant."""
-    if data.items.scoped and domain is not None:
+    if items.scoped and domain is not None:
         prefix = f"{as_text(domain)}:"
         names = [n if isinstance(n, tuple) else (domain, as_text(n).removeprefix(prefix)) for n in names]
-    return data.items.find(names)
+    return items.find(names)
 
 
 def _named(data: Dataset, names: list[object], domain: object) -> np.ndarray:
-    found = find_items(data, names, domain)
+    found = find_items(data.items, names, domain)
     if len(found) and (found < 0).all():
         log.warning("No item in an allow or deny list is known; the first is %r.", names[0])
     named = np.zeros(data.n_items, dtype=bool)
     named[found[found >= 0]] = True
     return named
-
-
-def _is_number(value: object) -> bool:
-    """Digits alone may be a code such as 007, so text counts only with a decimal point."""
-    return isinstance(value, Real) or bool(re.fullmatch(r"-?\d+\.\d+", str(value)))
-
-
-def _matches(details: pl.DataFrame, name: str, *values: object) -> np.ndarray:
-    """Compare as numbers where either side holds them: a CSV file and a command line hold only text."""
-    if name not in details.columns:
-        raise unknown("catalogue column", name, details.columns)
-    column, wanted = details[name], pl.Series([as_text(value) for value in values], dtype=pl.String)
-    if column.dtype.is_nested():
-        raise KinrecError(f"The catalogue column '{column.name}' holds lists; `where` needs single values.")
-    if column.dtype == pl.Boolean or all(isinstance(value, bool) for value in values):
-        column, wanted = (
-            side.cast(pl.String).str.to_lowercase().replace(_TRUTHS) for side in (column, wanted)
-        )
-    elif column.dtype.is_float() or (column.name != "item" and all(map(_is_number, values))):
-        column, wanted = column.cast(pl.Float64, strict=False), wanted.cast(pl.Float64, strict=False)
-    else:
-        column = column.cast(pl.String)
-    return column.is_in(wanted.implode()).fill_null(False).to_numpy()

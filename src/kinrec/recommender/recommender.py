@@ -17,7 +17,7 @@ from kinrec.errors import KinrecError, unknown
 from kinrec.models.registry import spec_text
 from kinrec.progress import log, track
 from kinrec.recommender import model_file
-from kinrec.recommender.candidates import for_candidates, ordered, unknown_candidates
+from kinrec.recommender.candidates import Strangers, for_candidates, ordered
 from kinrec.recommender.export import export
 from kinrec.recommender.filters import Filters, Sieve, find_items
 from kinrec.recommender.groups import groups_frame, user_groups_frame
@@ -123,17 +123,19 @@ class Recommender:
 
         Unavailable items and then unknown ones come last, with no score. Only a filter leaves one out.
         """
-        people, names = self._find_one(user, recent), listed(items)
+        people, names = self._find_one(user, [] if user is None and recent is None else recent), listed(items)
         filters = for_candidates(filters)
         selection = self._sieve.select(filters, keep_unavailable=True)
-        found = find_items(self.data, names, filters.get("domain"))
+        found = find_items(self.data.items, names, filters.get("domain"))
         [scores] = self.ranker.scores(people.query, selection)
         known = self._user_frame(people, ordered(scores, found[found >= 0], self._sieve.unavailable))
         known = known.with_columns(pl.col("score").fill_nan(None))
-        strangers = unknown_candidates(list(compress(names, found < 0)), filters)
+        if (found >= 0).all():
+            return known
+        strangers = self._strangers.passing(list(compress(names, found < 0)), filters)
         if strangers.is_empty():
             return known
-        last = pl.DataFrame({"item": self.data.items.labelled(strangers)}).with_columns(
+        last = strangers.select(self._results.items.columns).with_columns(
             user=pl.lit(self._labels(people)).first(),
             rank=pl.int_range(pl.len()) + len(known) + 1,
             source=pl.lit(self.ranker.sources(people.query)[0]),
@@ -261,6 +263,10 @@ class Recommender:
     @cached_property
     def _sieve(self) -> Sieve:
         return Sieve(self.data)
+
+    @cached_property
+    def _strangers(self) -> Strangers:
+        return Strangers(self.data)
 
     @cached_property
     def _results(self) -> Results:

@@ -1,0 +1,42 @@
+"""`where` finds a value however the catalogue and the caller hold it."""
+
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+
+import polars as pl
+import pytest
+
+import kinrec
+from kinrec.recommender.matching import matches
+
+EVE, NOON = datetime(2024, 1, 1), datetime(2024, 1, 1, 12)
+
+
+@pytest.mark.parametrize(
+    ("column", "spellings"),
+    [
+        (pl.Series([15.99, 16], dtype=pl.Float32), [15.99, "15.99", "15.990"]),
+        ([2**53 + 1, 2**53], [2**53 + 1]),
+        ([20, 2], [20, 20.0, "20.0"]),
+        (["20.00", "200"], [20, "20", "20.0"]),
+        (["100", "1"], [100, "100.00"]),
+        (["9.90", "9.09"], [9.9, "9.900"]),
+        (["7", "007"], [7]),
+        (["007", "7"], ["007"]),
+        ([Decimal("15.00"), Decimal("1.50")], [15, Decimal("15.0")]),
+        (["Zoe\u0308", "Zoe"], ["Zo\u00eb"]),
+        ([EVE, NOON], [EVE, date(2024, 1, 1)]),
+        ([NOON.replace(tzinfo=UTC), EVE.replace(tzinfo=UTC)], [NOON]),
+        ([date(2024, 1, 1), None], [date(2024, 1, 1), EVE]),
+        ([True, False], [True, "yes", 1]),
+    ],
+)
+def test_a_value_and_its_text_match_the_same_row(column, spellings):
+    for value in [*spellings, *map(str, spellings)]:
+        assert matches(pl.DataFrame({"c": column}), "c", value).tolist() == [True, False], value
+
+
+@pytest.mark.parametrize("value", [[1], {"a": 1}, b"\xff", timedelta(1)])
+def test_a_column_that_cannot_be_compared_is_named(value):
+    with pytest.raises(kinrec.KinrecError, match="column 'c' holds"):
+        matches(pl.DataFrame({"c": [value]}), "c", "1")
