@@ -1,6 +1,7 @@
 import json
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,7 @@ import kinrec
 from kinrec.cli.comparing import show
 from kinrec.data.shop import make_shop
 from kinrec.evaluation.ablation import without
+from kinrec.evaluation.verdict import which_to_trust
 from kinrec.scoring.fixed import FixedScorer
 
 SHOP = make_shop(150)
@@ -140,3 +142,46 @@ def test_a_terminal_shows_whole_figures_and_ends_with_the_verdict(report, capsys
     lines = capsys.readouterr().out.splitlines()
     assert lines[-3:] == report.verdict
     assert any(f"{report.comparison['ndcg@10'][0]:.4f} ±" in line and "best" in line for line in lines)
+
+
+@pytest.mark.parametrize("year", [1924, 2024])
+@pytest.mark.parametrize("task", ["top-n", "next-item"])
+def test_a_model_without_times_still_has_each_users_history(task, year):
+    # Each user comes back daily to the same two items, in turn; on the last day also to their club's third.
+    rows = [
+        (user, user % 20 * 3 + place, datetime(year, 1, 1 + day, 12, minute))
+        for day in range(5)
+        for user in range(60)
+        for minute, place in enumerate([0, 1, 2] if day == 4 or user < 20 else [0, 1])
+    ]
+    events = pl.DataFrame(rows, schema=["user", "item", "time"], orient="row")
+    spec = "markov:own_weight=1" if task == "next-item" else "markov"
+    report = kinrec.evaluate(events, spec, task=task, without="times", k=3)
+    _, timeless, popular = report.table["recall@3"]
+    assert timeless > popular + 0.5
+
+
+@pytest.mark.parametrize(("whole", "headline"), [("tied", "Trust m."), ("behind", "Trust m without times.")])
+def test_a_fit_that_lacked_something_is_trusted_only_if_clearly_ahead(whole, headline):
+    overall = [
+        {"model": name, "metrics": {"auc": auc}, "fit_seconds": 1}
+        | {"versus_best": {"best": "m without times", "verdict": verdict}}
+        for name, auc, verdict in [("m", 0.8, whole), ("m without times", 0.9, "best"), ("p", 0.5, "behind")]
+    ]
+    assert which_to_trust(overall, [], "auc", "p", {"m without times": "m"})[0] == headline
+
+
+def test_a_model_too_large_to_fit_is_refused_before_any_other_is_fitted(caplog):
+    class Vast(kinrec.Model):
+        name = "vast"
+
+        def memory(self, data):
+            return 2**60
+
+        def fit(self, data, run):
+            raise AssertionError
+
+    caplog.set_level("INFO", "kinrec")
+    with pytest.raises(kinrec.KinrecError, match="needs about"):
+        kinrec.evaluate(SHOP.events, ["markov", Vast()])
+    assert "Fitting markov" not in caplog.text

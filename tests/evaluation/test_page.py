@@ -93,3 +93,10 @@ def test_the_path_is_checked_before_any_work(cli, path, message):
     Path("events.html").write_text("user,item\n")
     [line] = cli("evaluate", "events.html", "--report", path, status=2).stderr.splitlines()
     assert message in line
+
+
+def test_the_page_says_what_auto_chose(data, tmp_path):
+    spec = "auto:minutes=1e-9"
+    kinrec.evaluate(data, spec).save_html(tmp_path / "report.html")
+    chosen = "\n".join(kinrec.fit(kinrec.split(data).train, spec).scorer.describe())
+    assert chosen in Page((tmp_path / "report.html").read_text("utf-8")).text

@@ -89,7 +89,7 @@ def test_a_training_that_cannot_end_in_time_is_stopped():
                 announce(Step("Training", step, 10**15, 1.0))
 
     with pytest.raises(kinrec.KinrecError, match="Allow more minutes"):
-        kinrec.tune(EVENTS, Endless(), minutes=1)
+        kinrec.tune(EVENTS, Endless(), minutes=0.01)
 
 
 def test_the_budget_ends_the_search_after_the_defaults(fits):

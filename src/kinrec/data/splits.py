@@ -85,6 +85,18 @@ def with_friends_so_far(data: Dataset) -> Dataset:
     return replace(data, friends=data.friends.filter(~later.fill_null(False)))
 
 
+def just_after(data: Dataset, rows: int) -> np.ndarray | None:
+    """Return a query's `until` for `rows` people who ask right after the last event, where times tell."""
+    last = data.events["time"].to_physical().max() if data.has("time") else None
+    return np.full(rows, last + 1) if isinstance(last, int) else None
+
+
+def pair_numbers(events: pl.DataFrame) -> np.ndarray:
+    """Number each event's user-item pair, from 0 up in order of user and item."""
+    keys = events["user"].to_numpy().astype(np.int64) << 32 | events["item"].to_numpy()
+    return np.unique(keys, return_inverse=True)[1]
+
+
 def in_own_ids(data: Dataset, events: pl.DataFrame) -> pl.DataFrame:
     """Return some of the events of `data` with the user's ids in the place of indices."""
     return events.with_columns(
@@ -113,8 +125,7 @@ def _latest_events(data: Dataset) -> tuple[np.ndarray, str]:
 
 def _folds(data: Dataset, seed: int) -> np.ndarray:
     """Return each event's fold. A pair's repeats share one, or a held-out pair would be trained on."""
-    keys = data.events["user"].to_numpy().astype(np.int64) * data.n_items + data.events["item"].to_numpy()
-    return _random_folds(keys, seed)
+    return _random_folds(pair_numbers(data.events), seed)
 
 
 def _random_folds(keys: np.ndarray, seed: int) -> np.ndarray:

@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from kinrec.data.dataset import Dataset
-from kinrec.data.splits import with_friends_so_far
+from kinrec.data.splits import pair_numbers, with_friends_so_far
 from kinrec.errors import KinrecError, unknown
 
 PARTS = ("friends", "domains", "other-domains", "times")
@@ -44,7 +43,7 @@ def _timeless(data: Dataset, seed: int) -> Dataset:
     friends = with_friends_so_far(data).friends
     friends = None if friends is None else friends.drop("time", strict=False)
     # The order of the rows is a clock too. A pair's repeats keep theirs, since its last rating counts.
-    pairs = data.events.select(pl.struct("user", "item").rank("dense") - 1).to_series().to_numpy()
+    pairs = pair_numbers(data.events)
     order = np.argsort(np.random.default_rng(seed).permutation(len(pairs))[pairs], kind="stable")
     options = replace(data.options, session_gap=None, session_period=None)
     return replace(

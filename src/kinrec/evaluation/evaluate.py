@@ -80,6 +80,8 @@ def evaluate(
     # Lists come first, so that a fault in a file costs no fitting.
     found: dict[str, list[Outcome]] = _list_outcomes(lists, judges[0]) | {name: [] for name in fits}
     jobs = [Job(name, *fit, judge, run) for judge in judges for name, fit in fits.items()]
+    # A model that is too large for the machine is then refused before the others have taken their time.
+    jobs.sort(key=lambda job: -job.settings.memory(judges[0].split.train))
     for job, outcome in zip(jobs, run_all(fit_and_score, jobs, executor), strict=True):
         found[job.name].append(outcome)
     outcomes = {name: found[name] for name in [*named, *lists, *variants, baseline]}

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from typing import Any, NamedTuple, TypeVar
 
@@ -16,6 +16,7 @@ from kinrec.models.base import Model, Run
 from kinrec.progress import Step, log, watching
 from kinrec.recommender.fit import fit
 from kinrec.recommender.recommender import Recommender
+from kinrec.scoring.blend import BlendScorer
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -41,6 +42,8 @@ class Outcome(NamedTuple):
     settings: dict[str, Any]
     trainings: list[Training]
     list_counts: dict[str, int] | None = None
+    choice: Sequence[str] = ()
+    """What `auto` chose, in words."""
 
 
 class Job(NamedTuple):
@@ -72,7 +75,8 @@ def fit_and_score(job: Job) -> Outcome:
         started = time.perf_counter()
         model = fit_apart(fitted, train, valid) if job.lacking == "other-domains" else fitted(train, valid)
         seconds = time.perf_counter() - started
-    return Outcome(job.judge.score(model), seconds, model.settings, _trainings(steps))
+    choice = model.scorer.describe() if isinstance(model.scorer, BlendScorer) else []
+    return Outcome(job.judge.score(model), seconds, model.settings, _trainings(steps), choice=choice)
 
 
 def _trainings(steps: list[Step]) -> list[Training]:

@@ -13,6 +13,7 @@ from kinrec.evaluation.targets import next_item_targets
 from kinrec.recommender.ranker import Ranker, Selection
 from kinrec.recommender.recommender import Recommender
 from kinrec.scoring.metrics import discount, list_metrics
+from kinrec.scoring.scorer import Query
 from kinrec.scoring.topk import Top, by_blocks, ranks_of, top_k
 
 _AT_K = "recall", "mrr", "ndcg"
@@ -67,9 +68,7 @@ class NextItem:
 
     def _ranked(self, model: Recommender, with_lists: bool) -> tuple[np.ndarray, Top]:
         """Return each target's rank, and the list for each row of the query."""
-        # A model that was fitted without friends must not meet them in the replay.
-        replay = self.replay if model.data.friends is not None else replace(self.replay, friends=None)
-        ranker, query = Ranker(model.scorer.replaying(replay)), self.targets.query
+        ranker, query = self._live(model)
         ranks, places = np.full(len(self.targets.events), np.inf), np.flatnonzero(self.targets.rankable)
 
         def ranked(rows: np.ndarray) -> Top:
@@ -78,6 +77,15 @@ class NextItem:
             return top_k(scores, max(self.ks)) if with_lists else Top.joined([])
 
         return ranks, by_blocks(ranked, np.arange(len(query)), model.data.n_items, "Scoring")
+
+    def _live(self, model: Recommender) -> tuple[Ranker, Query]:
+        """Let a model look into the replay, as far as it can with what it was fitted on."""
+        own, query = model.data, self.targets.query
+        if self.replay.has("time") and not (own.has("time") or own.has("session")):
+            # It takes a whole history for one session, which in the replay would not yet have ended.
+            return model.ranker, replace(query, until=None)
+        replay = self.replay if own.friends is not None else replace(self.replay, friends=None)
+        return Ranker(model.scorer.replaying(replay)), query
 
     def _by_target(self, ranks: np.ndarray) -> pl.DataFrame:
         metrics: dict[str, np.ndarray] = {}

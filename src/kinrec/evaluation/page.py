@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from kinrec.data.reading.table import counted
 from kinrec.evaluation.lists import describe_counts
 from kinrec.evaluation.slices import DOMAIN_PREFIX, LABELS
 from kinrec.evaluation.verdict import p_text, seconds_text
@@ -69,7 +70,7 @@ def _charts(report: "Report", colours: dict[str, str]) -> dict[str, Any]:
         ]
 
     slices = {
-        f"{label} ({results[0]['slices'][name]['targets']:,} targets)": points(
+        f"{label} ({counted(results[0]['slices'][name]['targets'], 'target')})": points(
             [r["slices"][name] for r in results]
         )
         for name, label in LABELS.items()

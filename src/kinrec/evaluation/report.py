@@ -1,5 +1,6 @@
 """What an evaluation found."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -19,13 +20,14 @@ _STANDING = dict.fromkeys(["low", "high", "difference", "p_value"], pl.Float64)
 
 @dataclass(frozen=True, eq=False)
 class Exhibits:
-    """What only the page shows. Trainings and samples are those of the first fold."""
+    """What only the page shows. Trainings, samples and choices are those of the first fold."""
 
     summary: list[str]
     cases: list[Case]
     curves: dict[str, pl.DataFrame]
     trainings: dict[str, list[Training]]
     samples: dict[str, list[list[tuple[str, bool]]]]
+    choices: dict[str, Sequence[str]]
 
     @classmethod
     def of(cls, outcomes: dict[str, list[Outcome]], summary: list[str], cases: list[Case]) -> Self:
@@ -38,6 +40,7 @@ class Exhibits:
             },
             {name: folds[0].trainings for name, folds in outcomes.items()},
             {name: folds[0].scores.samples for name, folds in outcomes.items()},
+            {name: folds[0].choice for name, folds in outcomes.items()},
         )
 
 
@@ -84,10 +87,8 @@ class Report:
     @property
     def verdict(self) -> list[str]:
         """Which model to trust, in a sentence; then why, and what each part of the data adds."""
-        # A model fitted without something is no candidate, unless it comes out best.
-        variants = {variant_name(ablation["model"], ablation["without"]) for ablation in self.ablations}
-        rivals = [r for r in self.overall if r["model"] not in variants - {r["versus_best"]["best"]}]
-        lines = which_to_trust(rivals, self.results, self.protocol["metric"], self.baseline)
+        wholes = {variant_name(each["model"], each["without"]): each["model"] for each in self.ablations}
+        lines = which_to_trust(self.overall, self.results, self.protocol["metric"], self.baseline, wholes)
         return lines + [what_helps(ablation) for ablation in self.ablations]
 
     @property

@@ -29,7 +29,7 @@ def top_n_targets(
         return kept
 
     if target is not None:
-        events = keep("events_of_other_types", events.filter(_of_type(test, target)))
+        events = keep("events_of_other_types", events.filter(of_type(test, target)))
     events = keep("events_of_new_users", events.filter(pl.col("user") < train.n_users))
     events = keep("events_seen_in_training", events.join(train.events, on=["user", "item"], how="anti"))
     on_known_items = events.filter(pl.col("item") < train.n_items)
@@ -60,7 +60,7 @@ def newcomer_targets(split: Split, known_items: bool, target: str | None = None)
     """Return the pairs that `top_n_targets` leaves out because their users are absent from training."""
     train, test = split.train, split.test
     events, _, _ = train.aligned(replace(test, events=test.liked_events))
-    events = events.filter(pl.col("user") >= train.n_users, _of_type(test, target))
+    events = events.filter(pl.col("user") >= train.n_users, of_type(test, target))
     return _pairs(events.filter(pl.col("item") < train.n_items) if known_items else events, train)
 
 
@@ -151,7 +151,7 @@ def _session_targets(
     """Return the events to predict in order of time, and how many events each rule left out."""
     session = np.repeat(np.arange(len(sessions)), np.diff(sessions.starts))
     events = (
-        replay.liked_events.select("user", "item", "tested", wanted=_of_type(split.test, target))[
+        replay.liked_events.select("user", "item", "tested", wanted=of_type(split.test, target))[
             sessions.event_rows
         ]
         .with_columns(session=session, began=sessions.began[session], event=pl.int_range(pl.len()))
@@ -188,7 +188,8 @@ def _session_targets(
     return events.sort("began", "event"), scored | counts
 
 
-def _of_type(test: Dataset, target: str | None) -> pl.Expr:
+def of_type(test: Dataset, target: str | None) -> pl.Expr:
+    """Pick out the events of the type `target`, or all of them for None."""
     if target is not None and not test.has("event"):
         raise KinrecError(f"The held-out events have no types, so none is '{target}'. Add an event column.")
     return pl.lit(True) if target is None else pl.col("event").eq_missing(target)

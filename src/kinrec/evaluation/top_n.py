@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from kinrec.data.ids import Ids
-from kinrec.data.splits import Split, with_friends_so_far
+from kinrec.data.splits import Split, just_after, with_friends_so_far
 from kinrec.evaluation.scores import SAMPLE_LENGTH, Case, Scores, curve, sampled, spread, titles
 from kinrec.evaluation.slices import slices
 from kinrec.evaluation.targets import newcomer_targets, top_n_targets
@@ -28,8 +28,6 @@ class TopN:
         # A model may not look past its training events, such as at friendships that were made later.
         self.train = train = with_friends_so_far(split.train)
         self.split = replace(split, train=train)
-        last = train.events["time"].to_physical().last() if train.has("time") else None
-        self.until = last + 1 if isinstance(last, int) else None
         test_events, self.users, self.items = train.aligned(split.test)
         scored, self.counts = top_n_targets(split, known_items, target)
         newcomers = newcomer_targets(split, known_items, target).join(
@@ -113,7 +111,7 @@ class TopN:
         domain = targets["domain"][0]
         items = self._items_in(domain)
         users, starts = np.unique(targets["user"].to_numpy(), return_index=True)
-        until = None if self.until is None else np.full(len(users), self.until)
+        until = just_after(model.data, len(users))
         indices, names = np.where(users < self.train.n_users, users, NO_USER), self.users.keys.gather(users)
         query = replace(query_of(model.scorer, indices, names.to_list()), until=until)
         columns = np.searchsorted(items, targets["item"].to_numpy())

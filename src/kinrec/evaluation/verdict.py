@@ -12,10 +12,17 @@ _PARTS = {
 }
 
 
-def which_to_trust(overall: list[Result], by_domain: list[Result], metric: str, baseline: str) -> list[str]:
-    """Return a headline, then the sentences that back it."""
-    figures = {result["model"]: result["metrics"][metric] for result in overall}
+def which_to_trust(
+    overall: list[Result], by_domain: list[Result], metric: str, baseline: str, wholes: dict[str, str]
+) -> list[str]:
+    """Return a headline, then the sentences that back it.
+
+    `wholes` maps each fit that lacked a part of the data to the one that had it all. Such a fit is spoken
+    of only if it comes out best, and is to be trusted only if it is clearly ahead of that one.
+    """
     best = overall[0]["versus_best"]["best"]
+    overall = [result for result in overall if result["model"] not in wholes.keys() - {best}]
+    figures = {result["model"]: result["metrics"][metric] for result in overall}
     tied = [result["model"] for result in overall if result["versus_best"]["verdict"] == "tied"]
     if len(overall) == 1:
         return ["Only popularity was scored.", "Name a model to compare with it."]
@@ -27,7 +34,8 @@ def which_to_trust(overall: list[Result], by_domain: list[Result], metric: str, 
             f"{best} leads on {metric}, {figures[best]:.4f} to {figures[baseline]:.4f}, perhaps by chance.",
         ]
     else:
-        lines = [f"Trust {_joined([best, *tied], 'or')}.", _lead(best, figures, metric, baseline, bool(tied))]
+        trusted = tied if wholes.get(best) in tied else [best, *tied]
+        lines = [f"Trust {_joined(trusted, 'or')}.", _lead(best, figures, metric, baseline, bool(tied))]
         lines.append(
             _ties(best, tied, overall) if tied else "Its lead over every other model is beyond chance."
         )

@@ -10,15 +10,19 @@ from scipy.sparse import csr_array
 
 from kinrec.data.dataset import Dataset
 from kinrec.data.sessions import session_numbers, session_rule, with_rule
-from kinrec.data.splits import Split, default_method
+from kinrec.data.splits import Split, default_method, just_after, pair_numbers
 from kinrec.errors import KinrecError
-from kinrec.evaluation.targets import next_item_targets, top_n_targets
+from kinrec.evaluation.targets import next_item_targets, of_type, top_n_targets
 from kinrec.models.base import Run
+from kinrec.progress import log
 from kinrec.scoring.scorer import Query
+from kinrec.selection.order import has_order, has_sessions, rows_may_be_a_clock
 
 _SHARE, _MOST_LATE_EVENTS = 0.1, 100_000
 _USERS_SHARE = 0.2
 _FEWEST_QUESTIONS, _ENOUGH_USERS = 30, 500
+_CRAWLER_STEPS = 5000
+"""Someone with more held-out steps would crowd everybody else out of the questions."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,15 +47,6 @@ class Holdout(NamedTuple):
     description: str
 
 
-def has_sessions(data: Dataset) -> bool:
-    """Say whether the user marked sessions, as opposed to times that merely allow a guess."""
-    return data.has("session") or bool(data.options.session_gap or data.options.session_period)
-
-
-def has_order(data: Dataset) -> bool:
-    return data.has("session") or default_method(data) == "time"
-
-
 def hold_out(data: Dataset, run: Run) -> Holdout:
     """Use the given validation set if it is large enough; else the latest events, or random ones."""
     random = np.random.default_rng(run.seed)
@@ -59,6 +54,12 @@ def hold_out(data: Dataset, run: Run) -> Holdout:
         given = Split(data, run.valid, None, "")
         if questions := _questions(given, given if has_order(data) else None, run.target, random):
             return Holdout(data, questions, "the given validation set")
+        log.warning(
+            "The validation set is not used: fewer than %d known users have %s there on a known item that is "
+            "new to them. Some training events are held out instead.",
+            _FEWEST_QUESTIONS,
+            "a liking" if run.target is None else f"a '{run.target}' event",
+        )
     late = _latest(data)
     # A few users would make the choice a matter of luck.
     early = np.zeros_like(late) if _returning_users(data, late, run.target) >= _ENOUGH_USERS else ~late
@@ -71,7 +72,7 @@ def hold_out(data: Dataset, run: Run) -> Holdout:
         return Holdout(data, {}, "")
     rows = np.concatenate([np.flatnonzero(~held), np.flatnonzero(late)])
     visits = Split(train, data.take(late), None, "", rows) if late.any() else None
-    counts = {"the latest {:,} events": late.sum(), "{:,} random events": early.sum()}
+    counts = {"the latest {:,} events": late.sum(), "{:,} events drawn from histories": early.sum()}
     description = " and ".join(words.format(count) for words, count in counts.items() if count)
     return Holdout(
         train, _questions(Split(train, data.take(held), None, ""), visits, run.target, random), description
@@ -86,30 +87,35 @@ def _latest(data: Dataset) -> np.ndarray:
     clock = data.events["time"].to_physical() if timed else pl.Series(np.arange(len(data.events)))
     known = clock.drop_nulls()
     wanted = min(int(_SHARE * len(known)), _MOST_LATE_EVENTS)
-    late = (clock > known[len(known) - wanted - 1]).fill_null(False).to_numpy()
+    cut = known[len(known) - wanted - 1]
+    late, tied = ((side & clock.is_not_null()).to_numpy() for side in (clock > cut, clock == cut))
+    # With coarse times, such as a week of dates, the cut falls within the last day.
+    if late.sum() < wanted / 4 and (late | tied).sum() <= len(known) / 2:
+        late = late | tied
     return late[session_numbers(data.events, session_rule(data))] if has_sessions(data) else late
 
 
-def _of_target(target: str | None) -> pl.Expr:
-    return pl.lit(True) if target is None else pl.col("event").eq_missing(target)
-
-
 def _returning_users(data: Dataset, late: np.ndarray, target: str | None) -> int:
-    later = data.events.filter(late).filter(_of_target(target))["user"].unique()
+    later = data.events.filter(late).filter(of_type(data, target))["user"].unique()
     return int(later.is_in(data.events["user"].filter(~late).implode()).sum())
 
 
 def _random_pairs(data: Dataset, target: str | None, random: np.random.Generator) -> np.ndarray:
     """Mark a share of some users' pairs, with every event of each pair."""
-    users = data.events.filter(_of_target(target))["user"].unique().sort().to_numpy()
+    users = data.events.filter(of_type(data, target))["user"].unique().sort().to_numpy()
     chosen = np.zeros(data.n_users, dtype=bool)
     chosen[random.permutation(users[data.activity[users] > 1])[: 2 * _most_questions(data)]] = True
     held = chosen[data.events["user"].to_numpy()]
     share = min(_USERS_SHARE, _SHARE * len(held) / max(held.sum(), 1))
-    events = data.events.filter(held)
-    keys = events["user"].to_numpy().astype(np.int64) * data.n_items + events["item"].to_numpy()
-    pairs, positions = np.unique(keys, return_inverse=True)
-    held[held] = (random.random(len(pairs)) < share)[positions]
+    pairs = pair_numbers(data.events.filter(held))
+    draws = random.random(pairs.max(initial=-1) + 1)
+    if rows_may_be_a_clock(data):
+        # The order cannot be trusted, so only every other user loses their last pairs.
+        _, first = np.unique(pairs, return_index=True)
+        owners = data.events["user"].to_numpy()[held][first]
+        from_the_end = np.lexsort((-first, owners)).argsort() - owners.searchsorted(owners)
+        draws = np.where(owners % 2, (from_the_end + draws) / np.bincount(owners)[owners], draws)
+    held[held] = (draws < share)[pairs]
     return held
 
 
@@ -138,15 +144,17 @@ def _lists(split: Split, target: str | None, random: np.random.Generator) -> Que
     lists, rows = np.unique(np.stack([users, train.item_domain[items]]), axis=1, return_inverse=True)
     answers = csr_array((np.ones(len(rows), dtype=bool), (rows, items)), (lists.shape[1], train.n_items))
     kept = random.permutation(lists.shape[1])[: _most_questions(train)]
-    last = train.events["time"].to_physical().max() if train.has("time") else None
-    until = np.full(len(kept), last + 1) if isinstance(last, int) else None
     domains = lists[1, kept] if len(train.domains) > 1 else None
-    return Questions(Query(lists[0, kept], until=until), answers[kept], "seen", domains)
+    return Questions(
+        Query(lists[0, kept], until=just_after(train, len(kept))), answers[kept], "seen", domains
+    )
 
 
 def _visits(split: Split, target: str | None, random: np.random.Generator) -> Questions:
     targets = next_item_targets(split, known_items=True, target=target)
-    kept = random.permutation(np.flatnonzero(targets.query.recent_counts))[: _most_questions(split.train)]
+    users = targets.events["user"].to_numpy()[targets.rankable]
+    fit_to_ask = (targets.query.recent_counts > 0) & (np.bincount(users)[users] <= _CRAWLER_STEPS)
+    kept = random.permutation(np.flatnonzero(fit_to_ask))[: _most_questions(split.train)]
     places = np.arange(len(kept)), targets.items[kept]
     answers = csr_array((np.ones(len(kept), dtype=bool), places), (len(kept), split.train.n_items))
     return Questions(targets.query[kept], answers, "recent", replay=targets.replay)
