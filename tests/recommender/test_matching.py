@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import kinrec
-from kinrec.recommender.matching import matches
+from kinrec.recommender.matching import Matcher
 
 EVE, NOON = datetime(2024, 1, 1), datetime(2024, 1, 1, 12)
 
@@ -33,10 +33,10 @@ EVE, NOON = datetime(2024, 1, 1), datetime(2024, 1, 1, 12)
 )
 def test_a_value_and_its_text_match_the_same_row(column, spellings):
     for value in [*spellings, *map(str, spellings)]:
-        assert matches(pl.DataFrame({"c": column}), "c", value).tolist() == [True, False], value
+        assert Matcher(pl.DataFrame({"c": column})).rows("c", value).tolist() == [True, False], value
 
 
 @pytest.mark.parametrize("value", [[1], {"a": 1}, b"\xff", timedelta(1)])
 def test_a_column_that_cannot_be_compared_is_named(value):
     with pytest.raises(kinrec.KinrecError, match="column 'c' holds"):
-        matches(pl.DataFrame({"c": [value]}), "c", "1")
+        Matcher(pl.DataFrame({"c": [value]})).rows("c", "1")

@@ -8,7 +8,7 @@ import polars as pl
 from kinrec.data.dataset import Dataset
 from kinrec.data.ids import SCOPE, Ids, as_text, listed
 from kinrec.recommender.filters import Filters, find_items
-from kinrec.recommender.matching import matches
+from kinrec.recommender.matching import Matcher
 from kinrec.scoring.topk import EXCLUDED, Top, top_k
 
 
@@ -51,11 +51,12 @@ class Strangers:
         ids = [name for name in asked if name in allowed and name not in denied]
         places = pl.Series(find_items(self._listed, ids, domain := filters.get("domain"))).replace(-1, None)
         rows = self._catalog.select(pl.all().gather(places))
-        rows = rows.with_columns(item=self._items.labelled(rows["item"].fill_null(pl.Series(ids, dtype=str))))
+        items = rows["item"].fill_null(pl.Series(ids, dtype=pl.String))
+        rows = rows.with_columns(item=self._items.labelled(items))
         rows = pl.concat([rows, self._details.drop("item").clear()], how="diagonal_relaxed")
         where = [*(filters.get("where") or {}).items(), *([] if domain is None else [("domain", domain)])]
         for column, wanted in where:
-            rows = rows.filter(matches(rows, column, *listed(wanted)))
+            rows = rows.filter(Matcher(rows).rows(column, *listed(wanted)))
         return rows
 
 

@@ -1,7 +1,7 @@
 """The filters that every ranking call takes, and the items that they bar."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache, partial, reduce
+from functools import lru_cache, reduce
 from operator import or_
 from typing import TypedDict
 
@@ -12,7 +12,7 @@ from kinrec.data.dataset import Dataset
 from kinrec.data.ids import Ids, as_text, listed
 from kinrec.errors import KinrecError, unknown
 from kinrec.progress import log
-from kinrec.recommender.matching import matches
+from kinrec.recommender.matching import Matcher
 from kinrec.recommender.ranker import Selection
 
 _KEPT_MATCHES = 32
@@ -37,7 +37,7 @@ class Sieve:
         if "available" in details.columns:
             self.unavailable = ~details["available"].cast(pl.Boolean).fill_null(True).to_numpy()
         self._always_barred = _indices(self.unavailable)
-        self._matching = lru_cache(_KEPT_MATCHES, typed=True)(partial(matches, details))
+        self._matching = lru_cache(_KEPT_MATCHES, typed=True)(Matcher(details).rows)
 
     def select(self, filters: Filters, *, keep_unavailable: bool = False) -> Selection:
         for name in filters.keys() - Filters.__annotations__.keys():

@@ -1,5 +1,7 @@
 """Which rows of a table of items hold the values that `where` asks for."""
 
+from functools import cache
+
 import numpy as np
 import polars as pl
 
@@ -10,26 +12,34 @@ _TRUTHS = {"yes": "true", "1": "true", "no": "false", "0": "false"}
 _ZEROS_THAT_SAY_NOTHING = r"^(-?\d+)(?:\.0+|(\.\d*[1-9])0+)$|^([\d-]{10})[ T]00:00:00$"
 
 
-def matches(details: pl.DataFrame, name: str, *values: object) -> np.ndarray:
-    """Compare by meaning and not by type, since a CSV file, a command line and a query hold only text."""
-    if name not in details.columns:
-        raise unknown("catalogue column", name, details.columns)
-    column, wanted = details[name], pl.Series([as_text(value) for value in values], dtype=pl.String)
-    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
-        raise KinrecError(
-            f"The catalogue column '{name}' holds {column.dtype}; `where` needs text, numbers or dates."
-        )
-    if column.dtype.is_float():
-        wanted = wanted.cast(column.dtype, strict=False)
-    elif column.dtype == pl.Boolean or all(isinstance(value, bool) for value in values):
-        column, wanted = (
-            side.cast(pl.String).str.to_lowercase().replace(_TRUTHS) for side in (column, wanted)
-        )
-    elif name in ("item", "domain"):
-        column = column.cast(pl.String)
-    else:
-        column, wanted = _spelt(column), _spelt(wanted)
-    return column.is_in(wanted.implode()).fill_null(False).to_numpy()
+class Matcher:
+    """Compares by meaning and not by type, since a CSV file, a command line and a query hold only text."""
+
+    def __init__(self, details: pl.DataFrame) -> None:
+        self._details = details
+        self._spelt = cache(lambda name: _spelt(details[name]))
+
+    def rows(self, name: str, *values: object) -> np.ndarray:
+        """Say which rows hold one of `values` in the column `name`."""
+        if name not in self._details.columns:
+            raise unknown("catalogue column", name, self._details.columns)
+        column = self._details[name]
+        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
+            raise KinrecError(
+                f"The catalogue column '{name}' holds {column.dtype}; `where` needs text, numbers or dates."
+            )
+        wanted = pl.Series([as_text(value) for value in values], dtype=pl.String)
+        if column.dtype.is_float():
+            wanted = wanted.cast(column.dtype, strict=False)
+        elif column.dtype == pl.Boolean or all(isinstance(value, bool) for value in values):
+            column, wanted = (
+                side.cast(pl.String).str.to_lowercase().replace(_TRUTHS) for side in (column, wanted)
+            )
+        elif name in ("item", "domain"):
+            column = column.cast(pl.String)
+        else:
+            column, wanted = self._spelt(name), _spelt(wanted)
+        return column.is_in(wanted.implode()).fill_null(False).to_numpy()
 
 
 def _spelt(values: pl.Series) -> pl.Series:
