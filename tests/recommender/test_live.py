@@ -120,7 +120,8 @@ def test_an_update_serves_new_users_and_new_items(personal):
     lists = updated.recommend("new", k=4, deny=["only-theirs-and-no-one-elses"])
     assert (clubs(lists), set(lists["source"])) == ({"c"}, {"model"})
     assert "b-new" in updated.recommend("u101", k=5, recent=["b1"])["item"]
-    if personal.name != "herograph":  # whose bias offers so sudden a hit to everyone
+    specs = getattr(personal.scorer, "specs", [personal.spec])
+    if not any(spec.startswith("herograph") for spec in specs):  # its bias offers a sudden hit to everyone
         assert "b-new" not in updated.recommend("u102", k=3)["item"]
     assert clubs(updated.similar("b-new", k=3)) == {"b"}
     assert "b-new" not in personal.data.items.labels

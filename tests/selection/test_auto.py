@@ -19,7 +19,7 @@ START = 1_700_000_000
 def untrained(monkeypatch):
     """Leave out the slow parts, where a test is about the others."""
     monkeypatch.setattr(
-        auto, "parts_for", lambda *given: [p for p in parts.parts_for(*given) if p.scale != "logit"]
+        auto, "parts_for", lambda *given: [p for p in parts.parts_for(*given) if not p.trained]
     )
 
 

@@ -1,7 +1,8 @@
 """What the commands that hold events out have in common."""
 
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
@@ -31,5 +32,6 @@ def cluster(address: str | None, device: str) -> Iterator["RayExecutor | None"]:
         return
     from kinrec.cluster.session import connect
 
-    with connect(address, device) as executor:
+    # Ray prints its own notices, which must not land among the results.
+    with redirect_stdout(sys.stderr), connect(address, device) as executor:
         yield executor

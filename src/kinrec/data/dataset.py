@@ -13,7 +13,7 @@ from kinrec.data.options import ReadOptions
 from kinrec.errors import KinrecError, unknown
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """An event log in indices, with the ids, friends and catalogue that go with it.
 
@@ -49,6 +49,11 @@ class Dataset:
         events = ordered.with_columns(pl.selectors.datetime().dt.cast_time_unit("us"))
         data = cls(events, users, items, friends, catalog, options)
         return data if ordered is table else data.take(pl.lit(True))
+
+    def __repr__(self) -> str:
+        return (
+            f"<kinrec data of {len(self.events):,} events, {self.n_users:,} users and {self.n_items:,} items>"
+        )
 
     def _repr_html_(self) -> str:
         from kinrec.data.display import dataset_html

@@ -44,7 +44,7 @@ class Auto(Model):
             holdout = Holdout(data, {}, "")
         parts = parts_for(data, run.target) if holdout.questions else BASICS
         fitted = fit_parts(parts, holdout.train, run_of_parts, started + _FITTING_SHARE * allowed)
-        if missed := [part.name for part in parts if part not in [each.part for each in fitted]]:
+        if missed := [part.name for part in parts if part.name not in {each.part.name for each in fitted}]:
             log.warning("Too little time or memory to try: %s.", ", ".join(dict.fromkeys(missed)))
         weights, validation = _chosen(fitted, holdout, started + _CHOOSING_SHARE * allowed)
         used = np.flatnonzero(np.any(list(weights.values()), axis=0))
@@ -87,7 +87,7 @@ def _on_all_events(parts: list[Fitted], data: Dataset, run: Run, deadline: float
     if train is data:
         return parts
     worth_it = len(train.events) < (1 - _WORTH_A_REFIT) * len(data.events)
-    again = [each.part for each in parts if worth_it or each.part.scale != "logit"]
+    again = [each.part for each in parts if worth_it or not each.part.trained]
     refitted = {each.part: each for each in fit_parts(again, data, run, deadline)}
     change = Change.between(train, data)
     return [refitted.get(each.part) or each._replace(scorer=each.scorer.updated(change)) for each in parts]

@@ -49,6 +49,10 @@ class Part(NamedTuple):
     scale: Scale
 
     @property
+    def trained(self) -> bool:
+        return self.scale == "logit"
+
+    @property
     def name(self) -> str:
         return self.model if isinstance(self.model, str) else self.model.name
 

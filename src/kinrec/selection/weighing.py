@@ -13,6 +13,7 @@ _POPULAR = 0
 _PRICE, _TRAINED_PRICE = 0.002, 0.006
 """The share of NDCG that a part must add to be kept."""
 _TIE_BREAK = 1e-3
+_CHANCE = 2.0
 _RIDGE = 1.0
 
 
@@ -29,18 +30,24 @@ def weigh(lists: Shortlists, parts: Sequence[Part]) -> np.ndarray:
     likelihoods = whole, _Likelihood(lists.narrowed(weights))
     while len(kept) > 1:
         # Without a trained part to rank the long tail, a bonus for being rare would fill lists with it.
-        floor = None if any(parts[n].scale == "logit" for n in kept) else _TIE_BREAK
+        floor = None if _any_trained(parts, kept) else _TIE_BREAK
         weights = np.mean([each.best(kept, weights, floor) for each in likelihoods], axis=0)
-        others = sorted((n for n in kept[1:] if weights[n]), key=lambda n: weights[n] * whole.spreads[n])
+        # About how many standard errors each weight is from zero, at most.
+        strengths = weights * whole.spreads * len(whole.starts) ** 0.5
+        others = sorted((n for n in kept[1:] if weights[n]), key=strengths.__getitem__)
         families = Counter(parts[n].family for n in others)
-        doubled = [n for n in others if families[parts[n].family] > 1]
-        if not doubled and (floor is not None or any(parts[n].scale == "logit" for n in others)):
+        unfit = [n for n in others if families[parts[n].family] > 1 or strengths[n] < _CHANCE]
+        if not unfit and (floor is not None or _any_trained(parts, others)):
             tried.append(weights)
-        kept = [_POPULAR, *(n for n in others if n != (doubled or others)[0])]
-    prices = np.array([0, *(_TRAINED_PRICE if part.scale == "logit" else _PRICE for part in parts[1:])])
+        kept = [_POPULAR, *(n for n in others if n != (unfit or others)[0])]
+    prices = np.array([0, *(_TRAINED_PRICE if part.trained else _PRICE for part in parts[1:])])
     best = max(tried, key=lambda weights: lists.ndcg(weights) * (1 - prices @ (weights != 0)))
     best[_POPULAR] = best[_POPULAR] or _TIE_BREAK
     return np.array([float(f"{weight:.3g}") for weight in best])
+
+
+def _any_trained(parts: Sequence[Part], among: list[int]) -> bool:
+    return any(parts[n].trained for n in among)
 
 
 class _Likelihood:

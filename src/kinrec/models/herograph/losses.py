@@ -27,7 +27,8 @@ class JointBPR:
         self.shares = torch.tensor(shares, dtype=torch.float32, device=device)
 
     def __call__(self, rows: Tensor) -> Tensor:
-        return bpr_loss(*rows.split(self.sides), triples=self.sampler.draw(self.batch))
+        users, items = rows.split(self.sides)
+        return bpr_loss(users, items, self.sampler.draw(self.batch))
 
 
 class JointSoftmax:

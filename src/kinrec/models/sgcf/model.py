@@ -153,4 +153,5 @@ class SGCF(Model):
         while True:
             triples = sampler.draw(max(1024, data.liked.nnz // 16))
             penalty = bpr_penalty(network.table, data.n_users, triples)
-            yield bpr_loss(*network().split(sides), triples=triples) + self.l2 * penalty
+            users, items = network().split(sides)
+            yield bpr_loss(users, items, triples) + self.l2 * penalty
