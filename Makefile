@@ -1,7 +1,8 @@
 PYTHON ?= python3
+TORCH := torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint wheel
 
 demo: .venv/.installed
 	$(BIN)/kinrec demo
@@ -14,7 +15,10 @@ lint: .venv/.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+wheel:
+	PYTHON="$(PYTHON)" TORCH="$(TORCH)" .ci/wheel
+
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet torch==2.13.0 --editable ".[dev]"
+	$(BIN)/pip install --quiet $(TORCH) --editable ".[dev]"
 	touch $@
