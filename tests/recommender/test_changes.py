@@ -1,5 +1,6 @@
 """What `update` and `forget` do to the data that a model holds."""
 
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -136,6 +137,34 @@ def test_catalogue_rows_replace_their_namesakes_and_nothing_else(camp):
         ("tent", "Tent", "Acme", 99.0, None),
         ("yurt", None, "Acme", None, 1),
     ]
+
+
+def test_a_catalogue_column_is_the_same_in_any_case(camp):
+    model = popular(camp).update(catalog=table("item BRAND", ("tent", "Bolt")))
+    assert "tent" in model.recommend("nobody", where={"brand": "Bolt"})["item"]
+
+
+ROW = {"user": ["007"], "item": ["0450"], "event": ["Buy"], "domain": ["Books"]}
+
+
+@pytest.mark.parametrize(
+    ("change", "warning"),
+    [
+        ({"events": ROW | {"user": ["7"]}}, "1 user as new .* '7' beside '007'"),
+        ({"events": ROW | {"item": ["450.0"]}}, "1 item as new .* '450.0' beside '0450'"),
+        ({"events": ROW | {"event": ["buy"]}}, "1 event type as new .* 'buy' beside 'Buy'"),
+        ({"events": ROW | {"item": ["9"], "domain": ["books"]}}, "1 domain as new .* 'books' beside 'Books'"),
+        ({"catalog": {"item": [450], "available": [False]}}, "1 listed item as new .* '450' beside '0450'"),
+        ({"friends": {"user": [8], "friend": [7]}}, "1 friend as new .* '7' beside '007'"),
+        ({"events": {"user": ["007"], "item": ["9"]}}, "1 item had no domain"),
+        ({"events": ROW | {"user": ["70"], "item": ["4500"]}, "catalog": {"item": ["0450"]}}, "^$"),
+    ],
+)
+def test_names_that_an_export_may_have_mangled_are_reported(change, warning, caplog):
+    model = popular(ROW)
+    with caplog.at_level("WARNING", "kinrec"):
+        model.update(**change)
+    assert re.search(warning, caplog.text)
 
 
 def test_a_catalogue_of_ids_per_domain_keeps_them_apart():

@@ -53,6 +53,10 @@ def with_catalog(data: Dataset, rows: pl.DataFrame) -> Dataset:
     """Replace the rows with the same ids. Other rows stay, and so do the columns that `rows` lacks."""
     if (held := data.catalog) is None:
         return replace(data, catalog=rows)
+    # `Brand` beside `brand` would leave `where` reading the old values.
+    respelt = {name.casefold(): name for name in rows.columns if name not in held.columns}
+    lacking = [name for name in held.columns if name not in rows.columns and name.casefold() in respelt]
+    rows = rows.rename({respelt[name.casefold()]: name for name in lacking})
     key = ["item"]
     if data.items.scoped:
         key.append("domain")

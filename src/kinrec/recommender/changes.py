@@ -17,6 +17,7 @@ _LEARNT_UNDER = ("weights", "min_rating", "item_ids", "session_gap", "session_pe
 """The reading options that say what events mean, and not only how a file spells them."""
 _MOST_MOVED = 0.05
 """Above this share of a domain's ids taken from other domains, they may well be different items."""
+_PADDING = r"^0*(\d+)(?:\.0+)?$"
 
 
 def updated_data(data: Dataset, events: Any, friends: Any, catalog: Any, options: dict[str, Any]) -> Dataset:
@@ -37,11 +38,18 @@ def updated_data(data: Dataset, events: Any, friends: Any, catalog: Any, options
         if data.domains and not merged.options.item_ids:
             _check_moves(data, merged)
         _tell_of_events(data, export, merged)
+        _tell_of_lookalikes("user", data.users.text, export.users.text)
+        _tell_of_lookalikes("item", data.items.text, export.items.text)
+        _tell_of_lookalikes("domain", data.domains, export.domains)
+        _tell_of_lookalikes("event type", data.event_types, export.event_types)
     given = read(replace(merged, friends=None, catalog=None), friends=friends, catalog=catalog)
     if given.friends is not None:
         merged = merging.with_friends(merged, given.friends)
+        _tell_of_lookalikes("friend", merged.users.text, given.friends.unpivot(["user", "friend"])["value"])
     if given.catalog is not None:
         merged = merging.with_catalog(merged, given.catalog)
+        _tell_of_lookalikes("listed item", merged.items.text, given.catalog["item"])
+        log.info("Took %s; any others stay as they were.", counted(len(given.catalog), "catalogue row"))
     return replace(merged, options=data.options)
 
 
@@ -84,6 +92,10 @@ def _tell_of_events(before: Dataset, export: Dataset, merged: Dataset) -> None:
     added = len(merged.events) - len(before.events)
     if added and before.has("time") and not export.has("time"):
         log.warning("The new events have no times and the model's do, so the new ones count as the oldest.")
+    if (homeless := _without_domain(merged) - _without_domain(before)) > 0:
+        log.warning(
+            "%s had no domain, and went to the domain '%s'.", counted(homeless, "item"), merging.NO_DOMAIN
+        )
     log.info(
         "Added %s, %s and %s; %s already held.",
         counted(added, "event"),
@@ -91,3 +103,25 @@ def _tell_of_events(before: Dataset, export: Dataset, merged: Dataset) -> None:
         counted(merged.n_items - before.n_items, "item"),
         counted(len(export.events) - added, "event"),
     )
+
+
+def _without_domain(data: Dataset) -> int:
+    return int((data.item_details["domain"] == merging.NO_DOMAIN).sum()) if data.domains else 0
+
+
+def _tell_of_lookalikes(noun: str, held: pl.Series | list[str], given: pl.Series | list[str]) -> None:
+    """Excel saves 007 as 7, and pandas 7 as 7.0. They may be two ids, so they are not joined unasked."""
+    ours, theirs = (pl.DataFrame({"name": names}, {"name": pl.String}) for names in (held, given))
+    new = theirs.join(ours, "name", "anti", maintain_order="left").unique(maintain_order=True)
+    if new.is_empty():
+        return
+    plain = pl.col("name").str.to_lowercase().str.replace(_PADDING, "${1}").alias("plain")
+    alike = new.with_columns(plain).join(ours.with_columns(plain), "plain", maintain_order="left")
+    for name, _, known in alike.head(1).rows():
+        log.warning(
+            "Took %s as new that the model holds with other zeros or capitals, such as %s beside %s. "
+            "If they are the same, mend the file and update the earlier model again.",
+            counted(alike["name"].n_unique(), noun),
+            quoted(name),
+            quoted(known),
+        )
