@@ -1,6 +1,6 @@
 """Putting a given list of items in order."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import polars as pl
@@ -45,11 +45,11 @@ class Strangers:
 
     def passing(self, names: Sequence[object], filters: Filters) -> pl.DataFrame:
         """Return those that pass the filters, each once, with the columns of `Dataset.item_details`."""
-        asked = dict.fromkeys(map(_spelt, names))
-        allowed = asked if (allow := filters.get("allow")) is None else set(map(_spelt, allow))
-        denied = () if (deny := filters.get("deny")) is None else set(map(_spelt, deny))
-        ids = [name for name in asked if name in allowed and name not in denied]
-        places = pl.Series(find_items(self._listed, ids, domain := filters.get("domain"))).replace(-1, None)
+        asked = self._by_identity(names, domain := filters.get("domain"))
+        allowed = asked if (allow := filters.get("allow")) is None else self._by_identity(allow, domain)
+        denied = () if (deny := filters.get("deny")) is None else self._by_identity(deny, domain)
+        ids = [name for which, name in asked.items() if which in allowed and which not in denied]
+        places = pl.Series(find_items(self._listed, ids, domain)).replace(-1, None)
         rows = self._catalog.select(pl.all().gather(places))
         items = rows["item"].fill_null(pl.Series(ids, dtype=pl.String))
         rows = rows.with_columns(item=self._items.labelled(items))
@@ -58,6 +58,12 @@ class Strangers:
         for column, wanted in where:
             rows = rows.filter(Matcher(rows).rows(column, *listed(wanted)))
         return rows
+
+    def _by_identity(self, names: Iterable[object], domain: object) -> dict[int | str, str]:
+        """Key names by their catalogue row if they have one, since `books:1` and `1` may be one item."""
+        spelt = list(map(_spelt, names))
+        places = find_items(self._listed, spelt, domain).tolist()
+        return {name if place < 0 else place: name for name, place in zip(spelt, places, strict=True)}
 
 
 def _spelt(name: object) -> str:

@@ -67,7 +67,10 @@ class Sieve:
             values = listed(wanted)
             if not all(isinstance(value, Hashable) for value in values):
                 raise KinrecError(f"`where` takes one or more values for '{column}', not {wanted!r}.")
-            yield ~self._matching(column, *values)
+            matching = self._matching(column, *values)
+            if values and not matching.any():
+                log.warning("No item with events has %r in the catalogue column %r.", values[0], column)
+            yield ~matching
 
 
 def _indices(barred: np.ndarray) -> np.ndarray | None:

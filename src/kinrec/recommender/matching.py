@@ -9,7 +9,9 @@ from kinrec.data.ids import as_text
 from kinrec.errors import KinrecError, unknown
 
 _TRUTHS = {"yes": "true", "1": "true", "no": "false", "0": "false"}
-_ZEROS_THAT_SAY_NOTHING = r"^(-?\d+)(?:\.0+|(\.\d*[1-9])0+)$|^([\d-]{10})[ T]00:00:00$"
+_CAPITALISED = {"TRUE": "true", "True": "true", "FALSE": "false", "False": "false"}
+_DECIMAL_COMMA = r"^(-?\d+),(\d\d?)$"  # before three digits, a comma may mark thousands
+_ZEROS_THAT_SAY_NOTHING = r"^(-?\d+)(?:\.0+|(\.\d*[1-9])0+)$|^([\d-]{10})[ T]00:00:00(?:\.0+)?$"
 
 
 class Matcher:
@@ -30,7 +32,7 @@ class Matcher:
             )
         wanted = pl.Series([as_text(value) for value in values], dtype=pl.String)
         if column.dtype.is_float():
-            wanted = wanted.cast(column.dtype, strict=False)
+            wanted = _spelt(wanted).cast(column.dtype, strict=False)
         elif column.dtype == pl.Boolean or all(isinstance(value, bool) for value in values):
             column, wanted = (
                 side.cast(pl.String).str.to_lowercase().replace(_TRUTHS) for side in (column, wanted)
@@ -43,7 +45,8 @@ class Matcher:
 
 
 def _spelt(values: pl.Series) -> pl.Series:
-    """Give 20.00 as 20, and midnight as its date. Leading zeros stay: 007 may be a code."""
+    """Give 20.00 and 20,00 as 20, and midnight as its date. Leading zeros stay: 007 may be a code."""
     if values.dtype == pl.Datetime:
         values = values.dt.to_string("%F %T%.f")
-    return values.cast(pl.String).str.normalize("NFC").str.replace(_ZEROS_THAT_SAY_NOTHING, "${1}${2}${3}")
+    text = values.cast(pl.String).str.normalize("NFC").replace(_CAPITALISED)
+    return text.str.replace(_DECIMAL_COMMA, "${1}.${2}").str.replace(_ZEROS_THAT_SAY_NOTHING, "${1}${2}${3}")

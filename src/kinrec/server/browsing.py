@@ -28,7 +28,7 @@ def past(model: Recommender, user: object, k: int) -> dict[str, object]:
 def catalogue_row(data: Dataset, item: object) -> dict[str, object]:
     [index] = data.items.find([item]).tolist()
     if index < 0:
-        raise KinrecError(f"Item '{item}' is not in this model.")
+        raise KinrecError(f"Item '{item}' has no events in this model's data.")
     return data.item_details.row(index, named=True)
 
 
