@@ -127,3 +127,11 @@ def test_the_command_prints_a_spec_for_fit(cli):
     [spec] = cli("tune", "events.csv", "--model", "markov:decay=0.5", "--trials", 4).stdout.splitlines()
     assert parse(spec) == kinrec.tune(EVENTS, "markov:decay=0.5", trials=4)
     assert parse(spec).decay == 0.5
+
+
+def test_a_target_that_only_the_held_out_events_have_is_still_tuned_for():
+    late = pl.int_range(pl.len()) > 0.9 * pl.len()
+    events = EVENTS.sort("time").with_columns(
+        event=pl.when(late).then(pl.lit("buy")).otherwise(pl.lit("view"))
+    )
+    assert kinrec.tune(events, Dial(depth=1, penalty=1), target="buy").sign == 1

@@ -59,14 +59,18 @@ def run_all(work: Callable[[T], R], jobs: Iterable[T], executor: Executor | None
     return list(map(work, jobs) if executor is None else executor.map(work, jobs))
 
 
+def target_in(train: Dataset, judge: Judge) -> str | None:
+    """Return the event type to fit for. One domain, or the early part of a log, may have none of it."""
+    return judge.target if judge.target in train.event_types else None
+
+
 def fit_and_score(job: Job) -> Outcome:
     split, seed = job.judge.split, job.run.seed
     train = without(split.train, job.lacking, seed)
     valid = None if split.valid is None else without(split.valid, job.lacking, seed)
 
     def fitted(train: Dataset, valid: Dataset | None) -> Recommender:
-        # One domain, or the early part of a log, may have no event of the type.
-        target = job.judge.target if job.judge.target in train.event_types else None
+        target = target_in(train, job.judge)
         return fit(train, job.settings, valid=valid, target=target, seed=seed, device=job.run.device)
 
     steps: list[Step] = []

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from kinrec.evaluation.jobs import ONE_FIT
+from kinrec.evaluation.jobs import ONE_FIT, target_in
 from kinrec.evaluation.scores import Judge
 from kinrec.models.base import Model, Run
 from kinrec.progress import OutOfTime, ending_by, log, watching
@@ -43,8 +43,8 @@ def attempt(trial: Trial) -> Tried:
     try:
         with ONE_FIT, muted(log), watching(ending_by(deadline)):
             started = time.monotonic()
-            settings = _settings(trial)
-            model = fit(judge.split.train, settings, target=judge.target, seed=run.seed, device=run.device)
+            settings, train = _settings(trial), judge.split.train
+            model = fit(train, settings, target=target_in(train, judge), seed=run.seed, device=run.device)
             fitted = time.monotonic()
             rows = judge.rows(model, trial.metric).select("user", trial.metric)
     except OutOfTime:

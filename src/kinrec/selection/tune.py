@@ -10,6 +10,7 @@ from typing import Any
 
 from kinrec.data.dataset import Dataset
 from kinrec.data.read import read, read_like
+from kinrec.data.reading.table import counted
 from kinrec.data.splits import Split
 from kinrec.errors import KinrecError
 from kinrec.evaluation.jobs import run_all
@@ -70,7 +71,7 @@ def tune(
         for point, tried in zip(points, run_all(attempt, jobs, executor), strict=True):
             space.tell(point, tried.quality, tried.resolved)
             search.add(tried)
-    return search.conclude(minutes)
+    return search.conclude()
 
 
 class _Search:
@@ -108,11 +109,11 @@ class _Search:
         durations = [tried.seconds for tried in self.tried if tried.failure is None]
         return not self.tried or time.monotonic() + median(durations or [0]) < deadline
 
-    def conclude(self, minutes: float) -> Model:
+    def conclude(self) -> Model:
         best, defaults = self.best, self.tried[0]
         if best is None or best.rows is None:
-            raise KinrecError(f"No trial succeeded in {minutes:g} minutes. The first: {defaults.failure}")
-        found = f"Best of {len(self.tried):,} trials: {self.metric} {best.quality:.4f}"
+            raise KinrecError(f"No trial succeeded. The first: {defaults.failure}")
+        found = f"Best of {counted(len(self.tried), 'trial')}: {self.metric} {best.quality:.4f}"
         if defaults.rows is None:
             log.warning("%s. The defaults were not scored, so they may be better.", found)
         elif best is defaults:
