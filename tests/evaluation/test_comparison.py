@@ -12,7 +12,7 @@ import kinrec
 from kinrec.cli.comparing import show
 from kinrec.data.shop import make_shop
 from kinrec.evaluation.ablation import without
-from kinrec.evaluation.verdict import which_to_trust
+from kinrec.evaluation.verdict import what_helps, which_to_trust
 from kinrec.scoring.fixed import FixedScorer
 
 SHOP = make_shop(150)
@@ -58,7 +58,12 @@ def test_mean_popularity_is_that_of_the_lists(report):
 
 def test_no_model_is_recommended_on_a_lead_that_may_be_chance(checkerboard):
     twins = kinrec.evaluate(checkerboard.drop("time"), "trending")
-    assert twins.verdict[0] == "No model is clearly better than popularity."
+    assert twins.verdict[0] == "No model beats popularity here."
+    overall = [
+        {"model": name, "metrics": {"auc": auc}, "versus_best": {"best": "m", "verdict": verdict}}
+        for name, auc, verdict in [("m", 0.6, "best"), ("p", 0.5, "tied")]
+    ]
+    assert which_to_trust(overall, [], "auc", "p", {})[0] == "No model is clearly better than popularity."
     assert kinrec.evaluate(checkerboard, "popular").verdict[0] == "Only popularity was scored."
 
 
@@ -168,7 +173,33 @@ def test_a_fit_that_lacked_something_is_trusted_only_if_clearly_ahead(whole, hea
         | {"versus_best": {"best": "m without times", "verdict": verdict}}
         for name, auc, verdict in [("m", 0.8, whole), ("m without times", 0.9, "best"), ("p", 0.5, "behind")]
     ]
-    assert which_to_trust(overall, [], "auc", "p", {"m without times": "m"})[0] == headline
+    lines = which_to_trust(overall, [], "auc", "p", {"m without times": "m"})
+    assert lines[0] == headline
+    assert "quickest" not in lines[-1]
+
+
+@pytest.mark.parametrize(
+    ("low", "ending"), [(-0.01, "to +0.0300)."), (0.01, "but p is 0.080 once corrected.")]
+)
+def test_an_unclear_gain_whose_interval_looks_clear_is_explained(low, ending):
+    ablation = {"model": "m", "without": "times", "metric": "auc", "gain": 0.02, "verdict": "unclear"}
+    assert what_helps(ablation | {"low": low, "high": 0.03, "p_value": 0.08}).endswith(ending)
+
+
+def test_a_printed_report_has_whole_names_and_figures(report):
+    lines = str(report).splitlines()
+    for name, figure in report.table["model", "ndcg@10"].rows():
+        assert any(name in line and f"{figure:.4f}" in line and "┆" in line for line in lines)
+    assert lines[-3:] == report.verdict
+
+
+def test_minutes_bound_auto_and_leave_the_other_models_alone(cli):
+    SHOP.events.write_csv("events.csv")
+    arguments = "events.csv --model auto --model markov --minutes 1e-9 --json"
+    result = cli("evaluate", *arguments.split())
+    auto, markov, _ = json.loads(result.stdout)["overall"]
+    assert (auto["model"], auto["settings"], markov["model"]) == ("auto", {"minutes": 1e-9}, "markov")
+    assert "Held-out sessions" not in result.stderr
 
 
 def test_a_model_too_large_to_fit_is_refused_before_any_other_is_fitted(caplog):

@@ -110,7 +110,7 @@ def test_splits_by_itself_and_names_the_sessions(checkerboard):
 
 
 def test_mistakes_are_named():
-    with pytest.raises(kinrec.KinrecError, match="each opens its session"):
+    with pytest.raises(kinrec.KinrecError, match="first in their session"):
         evaluate("popular", visits(("ann", 100, "a")))
     with pytest.raises(kinrec.KinrecError, match="session"):
         evaluate("popular", TEST.drop("session"))

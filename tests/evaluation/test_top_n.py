@@ -111,7 +111,8 @@ def test_five_folds_are_averaged(checkerboard):
     [
         ({"test": TEST, "split": "last"}, "not both"),
         ({"valid": TEST}, "goes with a test set"),
-        ({"test": TRAIN}, "No held-out event can be scored"),
+        ({"test": TRAIN}, r"scored \(\d+ on items that the user saw in training\)"),
+        ({"minutes": 1}, "Only auto takes a time limit"),
         ({"metric": "ndgc@10"}, "Did you mean 'ndcg@10'"),
         ({"target": "buy"}, "no types"),
         ({"without": "friends"}, "no friends to do without"),
@@ -137,3 +138,16 @@ def test_a_domain_absent_from_training_is_all_misses():
     train, test = TRAIN.with_columns(domain=pl.lit("old")), events("a:y a:new", domain=["old", "young"])
     table = kinrec.evaluate(train, "popular", test=test, k=1).table
     assert table["domain", "recall@1", "auc"].rows() == [("old", 1, 1), ("young", 0, 0)]
+
+
+def test_with_one_event_a_user_no_other_split_is_suggested():
+    with pytest.raises(kinrec.KinrecError, match=r"\(2 by users absent from training\). A user needs two"):
+        kinrec.evaluate({"user": [*range(10)], "item": [1, 2] * 5}, "popular")
+
+
+@pytest.mark.parametrize(("late", "warned"), [(1, True), (20, False), (90, True)])
+def test_a_split_that_equal_times_distort_is_warned_of(late, warned, caplog):
+    times = ["2024-01-01"] * (100 - late) + ["9999-12-31"] * late
+    _, test = kinrec.split({"user": [1, 2] * 50, "item": [*range(100)], "time": times})
+    assert len(test) == late
+    assert (f"holds out {late} of 100" in caplog.text) == warned

@@ -39,6 +39,7 @@ def evaluate(
             help="Also fit without friends, times, domains (their labels) or other-domains. Repeats.",
         ),
     ] = None,
+    minutes: Annotated[float | None, Option(help="The time that each fit of `auto` may take.")] = None,
     known_items: KnownItems = False,
     k: Annotated[
         list[int] | None, Option("-k", min=1, help="A cut-off; 10 and 20 unless given. Repeats.")
@@ -81,6 +82,7 @@ def evaluate(
             known_items=known_items,
             lists=named,
             without=without or (),
+            minutes=minutes,
             seed=seed,
             device=device,
             executor=executor,

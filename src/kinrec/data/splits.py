@@ -8,10 +8,12 @@ import polars as pl
 from kinrec.data.dataset import Dataset
 from kinrec.data.sessions import describe_rule, session_numbers, session_rule, with_rule
 from kinrec.errors import KinrecError, unknown
+from kinrec.progress import log
 
 METHODS = ("time", "last", "random", "folds")
 FOLDS = 5
 TEST_SHARE = 1 / FOLDS
+_USUAL_SHARES = TEST_SHARE / 4, 1 / 2
 
 
 @dataclass(frozen=True)
@@ -120,6 +122,11 @@ def _latest_events(data: Dataset) -> tuple[np.ndarray, str]:
     position = max(int(len(times) * (1 - TEST_SHARE)), times.search_sorted(times[:1], side="right")[0])
     cut = times[position : position + 1]
     held = (data.events["time"] >= cut).fill_null(False).to_numpy()
+    if not _USUAL_SHARES[0] <= held.mean() <= _USUAL_SHARES[1]:
+        log.warning(
+            f"So many events share a time, or have none, that the split by time holds out {held.sum():,} of "
+            f"{len(held):,}. Consider the split 'random' or 'last'."
+        )
     return held, cut.dt.to_string("%F %T")[0]
 
 

@@ -25,6 +25,7 @@ from kinrec.evaluation.top_n import TopN
 from kinrec.models.base import Model, Run
 from kinrec.models.popular import Popular
 from kinrec.models.registry import DEFAULT_MODEL, parse
+from kinrec.recommender.fit import within
 
 
 def evaluate(
@@ -41,6 +42,7 @@ def evaluate(
     known_items: bool = False,
     lists: Mapping[str, Any] | None = None,
     without: str | Sequence[str] = (),
+    minutes: float | None = None,
     seed: int = 0,
     device: str = "auto",
     executor: Executor | None = None,
@@ -53,10 +55,12 @@ def evaluate(
     With `known_items`, items absent from training are left out instead of counting as misses.
     `lists` maps a name to another system's table of user, item, and rank or score.
     `without` ("friends", "times", "domains" or "other-domains") fits each model again, to see if it helps.
+    `minutes` bounds each fit of "auto".
     `executor` runs the fits, with the same results.
     """
     specs = [models] if isinstance(models, Model) else listed(models)
     named = {spec if isinstance(spec, str) else parse(spec).spec: parse(spec) for spec in specs}
+    named |= _within(named, minutes)
     lists = _checked_lists(lists, task, split)
     if not named and not lists:
         raise KinrecError("Give at least one model.")
@@ -101,6 +105,13 @@ def evaluate(
         baseline,
         Exhibits.of(outcomes, describe(events), judges[0].cases),
     )
+
+
+def _within(named: dict[str, Model], minutes: float | None) -> dict[str, Model]:
+    """Return the models that take a time limit, with it."""
+    timed = {name: settings for name, settings in named.items() if "minutes" in type(settings).model_fields}
+    # If none takes one, `within` says so.
+    return {name: within(settings, minutes) for name, settings in (timed or named).items()}
 
 
 def _checked_lists(lists: Mapping[str, Any] | None, task: str, method: str | None) -> dict[str, Any]:

@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from kinrec.data.sessions import describe_rule, session_rule
 from kinrec.data.splits import Split
 from kinrec.evaluation.scores import SAMPLE_LENGTH, Case, Scores, curve, sampled, spread, titles
 from kinrec.evaluation.slices import DOMAIN_PREFIX, slices
 from kinrec.evaluation.targets import next_item_targets
+from kinrec.progress import log
 from kinrec.recommender.ranker import Ranker, Selection
 from kinrec.recommender.recommender import Recommender
 from kinrec.scoring.metrics import discount, list_metrics
@@ -25,6 +27,7 @@ class NextItem:
 
     def __init__(self, split: Split, ks: Sequence[int], known_items: bool, target: str | None = None) -> None:
         self.split, self.ks, self.target = split, ks, target
+        log.info("Held-out sessions: %s.", describe_rule(session_rule(split.train)))
         self.targets = next_item_targets(split, known_items, target)
         self.replay, self.counts = self.targets.replay, self.targets.counts
         self._shown = sampled(np.flatnonzero(self.targets.query.recent_counts)).tolist()

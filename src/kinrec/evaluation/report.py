@@ -121,8 +121,19 @@ class Report:
         return notebook_view(self)
 
     def __repr__(self) -> str:
-        with pl.Config(tbl_cols=-1, tbl_rows=-1, float_precision=4):
-            return "\n".join([*self.protocol_lines(), str(self.table), printable(" ".join(self.verdict))])
+        """The standings alone: a column for every metric would leave each too narrow to read."""
+        columns = "model", self.protocol["metric"], "low", "high", "verdict", "p_value", "fit_seconds"
+        with pl.Config(
+            tbl_cols=-1,
+            tbl_rows=-1,
+            tbl_width_chars=-1,
+            fmt_str_lengths=100,
+            float_precision=4,
+            tbl_hide_dataframe_shape=True,
+            tbl_hide_column_data_types=True,
+        ):
+            standings = str(self.comparison.select(columns)).splitlines()
+        return "\n".join(map(printable, [*self.protocol_lines(), *standings, *self.verdict]))
 
     def _table(self, results: list[dict[str, Any]]) -> pl.DataFrame:
         rows = []

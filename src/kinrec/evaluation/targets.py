@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from kinrec.data.dataset import Dataset
-from kinrec.data.sessions import Sessions, describe_rule, session_rule
+from kinrec.data.sessions import Sessions, session_rule
 from kinrec.data.splits import Split
 from kinrec.errors import KinrecError
 from kinrec.progress import log
@@ -38,10 +38,10 @@ def top_n_targets(
     else:
         counts["events_on_new_items_scored_as_misses"] = len(events) - len(on_known_items)
     if events.is_empty():
-        raise KinrecError(
-            "No held-out event can be scored: each is by a user absent from training, on an item that the "
-            f"user has already seen, or not a liking{_or_other_type(target)}. Try another split."
-        )
+        hint = "Try another split."
+        if counts["events_of_new_users"] and (np.diff(train.seen.indptr) <= 1).all():
+            hint = "A user needs two items, one to learn from and one to find."
+        raise _nothing_to_score(counts, target, hint)
     if train.domains and not test.has("domain") and len(events) > len(on_known_items):
         raise KinrecError(
             "The test set has new items but no domain column, so no domain can count them as misses. "
@@ -98,7 +98,6 @@ class NextItemTargets:
 def next_item_targets(split: Split, known_items: bool, target: str | None = None) -> NextItemTargets:
     """With `target`, an item is predicted only in the sessions that have an event of that type on it."""
     train, replay, rule = split.train, _all_events(split), session_rule(split.train)
-    log.info("Held-out sessions: %s.", describe_rule(rule))
     if rule == "column":
         _warn_of_continued_sessions(replay)
     sessions = Sessions.of(replay, rule)
@@ -172,10 +171,8 @@ def _session_targets(
         counts[reason] = events.select(rule.sum()).item()
         events = events.filter(~rule)
     if events.is_empty():
-        raise KinrecError(
-            "No held-out event can be scored: each opens its session, repeats an item in it, or is not a "
-            f"liking{_or_other_type(target)}. Set a longer session_gap or session_period, "
-            "or try another split."
+        raise _nothing_to_score(
+            counts, target, "Set a longer session_gap or session_period, or try another split."
         )
     if not known_items:
         counts["events_on_new_items_scored_as_misses"] = events.select(new_item.sum()).item()
@@ -195,5 +192,15 @@ def of_type(test: Dataset, target: str | None) -> pl.Expr:
     return pl.lit(True) if target is None else pl.col("event").eq_missing(target)
 
 
-def _or_other_type(target: str | None) -> str:
-    return "" if target is None else f" of the type '{target}'"
+def _nothing_to_score(counts: dict[str, int], target: str | None, hint: str) -> KinrecError:
+    causes = {
+        "events_not_liked": "not liked",
+        "events_of_other_types": f"not of the type '{target}'",
+        "events_of_new_users": "by users absent from training",
+        "events_seen_in_training": "on items that the user saw in training",
+        "events_opening_a_session": "first in their session",
+        "events_repeated_in_a_session": "repeated in their session",
+        "events_on_new_items": "on items absent from training",
+    }
+    found = "; ".join(f"{counts[name]:,} {words}" for name, words in causes.items() if counts.get(name))
+    return KinrecError(f"No held-out event can be scored ({found}). {hint}")

@@ -26,8 +26,10 @@ def which_to_trust(
     tied = [result["model"] for result in overall if result["versus_best"]["verdict"] == "tied"]
     if len(overall) == 1:
         return ["Only popularity was scored.", "Name a model to compare with it."]
-    if best == baseline:
-        lines = ["No model beats popularity here.", f"It has the highest {metric}, {figures[best]:.4f}."]
+    if not figures[best]:
+        lines = ["This test cannot tell the models apart.", f"Each scores 0 on {metric}."]
+    elif figures[best] == figures[baseline]:
+        lines = ["No model beats popularity here.", f"None exceeds its {metric}, {figures[best]:.4f}."]
     elif baseline in tied:
         lines = [
             "No model is clearly better than popularity.",
@@ -37,7 +39,9 @@ def which_to_trust(
         trusted = tied if wholes.get(best) in tied else [best, *tied]
         lines = [f"Trust {_joined(trusted, 'or')}.", _lead(best, figures, metric, baseline, bool(tied))]
         lines.append(
-            _ties(best, tied, overall) if tied else "Its lead over every other model is beyond chance."
+            _ties(tied, [r for r in overall if r["model"] in trusted])
+            if tied
+            else "Its lead over every other model is beyond chance."
         )
     return lines + _exceptions(best, by_domain)
 
@@ -48,6 +52,9 @@ def what_helps(ablation: dict[str, Any]) -> str:
         return f"{_PARTS[part]} make no difference to {model}."
     claim = {"helps": "help", "hurts": "hurt", "unclear": "make no clear difference to"}[ablation["verdict"]]
     interval = "" if ablation["low"] is None else " ({low:+.4f} to {high:+.4f})".format(**ablation)
+    if ablation["verdict"] == "unclear" and interval and ablation["low"] * ablation["high"] > 0:
+        # The interval alone looks decisive, but only the p-value allows for several tests or few users.
+        interval += f", but p is {p_text(ablation['p_value'])} once corrected"
     return f"{_PARTS[part]} {claim} {model}: {gain:+.4f} {metric}{interval}."
 
 
@@ -68,10 +75,10 @@ def _lead(best: str, figures: dict[str, float], metric: str, baseline: str, name
     return f"{lead}, which is {margin} popularity's."
 
 
-def _ties(best: str, tied: list[str], overall: list[Result]) -> str:
-    seconds = {r["model"]: r["fit_seconds"] for r in overall if r["model"] in (best, *tied)}
+def _ties(tied: list[str], trusted: list[Result]) -> str:
+    seconds = {result["model"]: result["fit_seconds"] for result in trusted}
     sentence = f"This test cannot tell {_joined(tied, 'or')} from it"
-    if None in seconds.values():
+    if len(seconds) < 2 or None in seconds.values():
         return f"{sentence}."
     return f"{sentence}, and {min(seconds, key=lambda name: seconds[name])} is the quickest to fit."
 
