@@ -51,6 +51,14 @@ def test_the_page_is_whole_and_users_text_stays_text(data, tmp_path):
     assert "shopper-" not in page.text
 
 
+def test_a_control_character_cannot_turn_the_verdict_around(checkerboard, tmp_path):
+    lists = kinrec.fit(kinrec.split(checkerboard).train, "markov").recommend_all()
+    kinrec.evaluate(checkerboard, [], lists={"a\u202eb": lists}).save_html(tmp_path / "report.html")
+    text = (tmp_path / "report.html").read_text("utf-8")
+    assert "\u202e" not in text
+    assert r"a\u202eb" in text
+
+
 def test_curves_and_samples_agree_with_the_figures_and_the_lists(checkerboard):
     report = kinrec.evaluate(checkerboard, "markov", split="last", k=5)
     train, test = kinrec.split(checkerboard, "last")
@@ -70,7 +78,7 @@ def test_curves_and_samples_agree_with_the_figures_and_the_lists(checkerboard):
 def test_one_user_who_finds_nothing_still_makes_a_page(task, tmp_path):
     train, test = {"user": "a", "item": [1, 2]}, {"user": "a", "item": [1, 3]}
     kinrec.evaluate(train, "markov", test=test, task=task, k=1).save_html(tmp_path / "report.html")
-    assert "No model is clearly better" in (tmp_path / "report.html").read_text("utf-8")
+    assert "cannot tell the models apart" in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_a_notebook_shows_data_models_and_reports_as_text(data):

@@ -50,9 +50,9 @@ def against_time(points: Sequence[tuple[float | None, Point]], metric: str) -> M
     axes = _axes("Seconds to fit", metric)
     axes.set_xscale("log")
     times = [max(seconds, _QUICKEST) for seconds, _ in points if seconds is not None]
-    axes.set_xlim(min(times) / 3, max(times) * 4)
+    axes.set_xlim(min(times) / 3, max(max(times) * 4, min(times) * 40))  # Wide enough for two ticks.
     for seconds, (badge, value, interval) in points:
-        x = max(times) * 3 if seconds is None else max(seconds, _QUICKEST)
+        x = axes.get_xlim()[1] * 0.75 if seconds is None else max(seconds, _QUICKEST)
         if seconds is None:
             axes.axhline(value, color=badge.colour, linewidth=1.2, linestyle="--")
         if interval:

@@ -1,10 +1,13 @@
 """A report as HTML: a whole page, or a few lines for a notebook."""
 
+import re
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
+from kinrec.data.output import printable
 from kinrec.data.reading.table import counted
 from kinrec.evaluation.lists import describe_counts
 from kinrec.evaluation.slices import DOMAIN_PREFIX, LABELS
@@ -33,11 +36,27 @@ def _render(template: str, context: dict[str, Any]) -> str:
         loader=PackageLoader("kinrec.evaluation"),
         autoescape=True,
         undefined=StrictUndefined,
+        finalize=_shown,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"p": p_text, "seconds": seconds_text, "counts": describe_counts}
+    environment.filters |= {
+        "p": p_text,
+        "seconds": seconds_text,
+        "counts": describe_counts,
+        "breakable": _breakable,
+    }
     return environment.get_template(template).render(context, spec_text=spec_text)
+
+
+def _shown(value: Any) -> Any:
+    """Spell out the control characters in the user's text. Markup is ours."""
+    return printable(value) if type(value) is str else value
+
+
+def _breakable(spec: str) -> Markup:
+    """Let a long spec wrap between its settings."""
+    return Markup("<wbr>").join(re.split("(?<=[:,])", printable(spec)))
 
 
 def _context(report: "Report") -> dict[str, Any]:
