@@ -1,5 +1,6 @@
 """The one exception that a user's mistake raises."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -16,6 +17,11 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> KinrecError:
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
     listed = ", ".join(choices[:30]) + (", ..." if len(choices) > 30 else "")
     return KinrecError(f"Unknown {kind} '{name}'.{hint} Choose from: {listed or '(none)'}.")
+
+
+def check_device(name: object) -> None:
+    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", str(name)):
+        raise unknown("device", name, ["auto", "cpu", "cuda", "cuda:N"])
 
 
 @contextmanager

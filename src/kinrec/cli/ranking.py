@@ -24,6 +24,7 @@ def recommend(
     k: ListLength = 10,
     output: Output = None,
     ray: Ray = None,
+    device: Annotated[str, Option(help="Where --all ranks: cpu or cuda.")] = "cpu",
     *,
     filters: Filtering,
 ) -> None:
@@ -33,6 +34,8 @@ def recommend(
     ways = bool(user) + bool(users_file) + everyone
     if ways > 1 or not (ways or recent) or (everyone and recent):
         raise KinrecError("Say for whom with one of --user, --users-file and --all, or give --recent alone.")
+    if device != "cpu" and (ray is not None or not everyone):
+        raise KinrecError("--device goes with --all, on one machine.")
     if ray is not None:
         from kinrec.cluster.lists import write_parts
 
@@ -44,7 +47,7 @@ def recommend(
         return
     fitted = _open(model, output, users_file)
     if everyone:
-        write(fitted.stream_all(k, per_domain=per_domain, **filters), output)
+        write(fitted.stream_all(k, per_domain=per_domain, device=device, **filters), output)
         return
     if users_file:
         from kinrec.data.read import read_ids

@@ -44,15 +44,20 @@ def _blocks(left: csr_array, right: csr_array) -> list[slice]:
 
 
 def _pruned(block: csr_array, first_row: int, keep: int) -> csr_array:
-    lengths = np.diff(block.indptr)
-    rows = np.arange(first_row, first_row + len(lengths), dtype=block.indices.dtype)
-    block.data[block.indices == rows.repeat(lengths)] = 0
-    for start, stop in pairwise(block.indptr.tolist()):
-        if stop - start > keep:
-            values = block.data[start:stop]
-            strongest = values.argpartition(-keep)[-keep:]
-            kept = values[strongest]
-            values.fill(0)
-            values[strongest] = kept
-    block.eliminate_zeros()
-    return block.copy()
+    """Cut each row to one more than `keep`, then drop the diagonal or else the weakest."""
+    places = [
+        start + block.data[start:stop].argpartition(-keep - 1)[-keep - 1 :]
+        if stop - start > keep
+        else np.arange(start, stop)
+        for start, stop in pairwise(block.indptr.tolist())
+    ]
+    kept, lengths = np.concatenate(places), np.minimum(np.diff(block.indptr), keep + 1)
+    bounds = np.concatenate([[0], lengths.cumsum()]).astype(block.indptr.dtype)
+    cut = csr_array((block.data[kept], block.indices[kept], bounds), block.shape)
+    rows = np.arange(len(lengths)).repeat(lengths)
+    diagonal = cut.indices == first_row + rows
+    overfull = lengths > keep
+    overfull[rows[diagonal]] = False
+    cut.data[diagonal] = cut.data[bounds[:-1][overfull]] = 0  # `argpartition` put the weakest first.
+    cut.eliminate_zeros()
+    return cut

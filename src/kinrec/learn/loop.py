@@ -18,18 +18,24 @@ Schedule = Callable[[int], float]
 @contextmanager
 def seeded(seed: int, device: str) -> Iterator[torch.device]:
     """Build and train inside this block: its draws follow `seed`, and the caller's generators are kept."""
-    chosen = _device(device)
+    chosen = find_device(device)
     with torch.random.fork_rng(devices=[chosen] if chosen.type == "cuda" else []), torch.enable_grad():
         torch.default_generator.manual_seed(seed)
         if chosen.type == "cuda":
             with torch.cuda.device(chosen):
                 torch.cuda.manual_seed(seed)
-        try:
+        with within_memory(chosen):
             yield chosen
-        except torch.OutOfMemoryError as error:
-            raise KinrecError(
-                f"The device '{chosen}' ran out of memory. Choose smaller settings, or the device cpu."
-            ) from error
+
+
+@contextmanager
+def within_memory(device: torch.device) -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise KinrecError(
+            f"The device '{device}' ran out of memory. Choose smaller settings, or the device cpu."
+        ) from error
 
 
 def hold_then_decay(steps: int) -> Schedule:
@@ -91,7 +97,7 @@ def _diverged(step: int, rate: float) -> KinrecError:
     )
 
 
-def _device(name: str) -> torch.device:
+def find_device(name: str) -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     device = torch.device(name)

@@ -1,6 +1,5 @@
 """What every model is: one frozen class of settings that knows how to fit itself."""
 
-import re
 from abc import abstractmethod
 from dataclasses import dataclass
 from numbers import Integral
@@ -9,7 +8,7 @@ from typing import Any, ClassVar, Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from kinrec.data.dataset import Dataset
-from kinrec.errors import KinrecError, unknown
+from kinrec.errors import KinrecError, check_device, unknown
 from kinrec.models.registry import spec_text
 from kinrec.scoring.scorer import Scorer
 
@@ -28,8 +27,7 @@ class Run:
     def __post_init__(self) -> None:
         if not isinstance(self.seed, Integral) or not 0 <= self.seed <= 2_000_000_000:
             raise KinrecError(f"A seed is a whole number from 0 to 2,000,000,000, not {self.seed!r}.")
-        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", str(self.device)):
-            raise unknown("device", self.device, ["auto", "cpu", "cuda", "cuda:N"])
+        check_device(self.device)
 
 
 class Model(BaseModel):

@@ -14,7 +14,8 @@ from kinrec.errors import KinrecError, unknown
 from kinrec.recommender.fallback import friends_reasons, friends_scores
 from kinrec.scoring.fixed import FixedScorer
 from kinrec.scoring.scorer import NO_USER, Query, Reason, Scorer
-from kinrec.scoring.topk import EXCLUDED, Top, top_k
+from kinrec.scoring.terms import Product, Terms
+from kinrec.scoring.topk import EXCLUDED, Top, by_blocks, top_k
 
 _EXCLUSIONS = ("seen", "recent", "none")
 _KEPT_HISTORIES = 8
@@ -37,14 +38,19 @@ class Ranker:
         self.scorer, self.data = scorer, scorer.data
         self._history_of = lru_cache(_KEPT_HISTORIES)(partial(_history_of, self.data))
 
+    def lists(
+        self, query: Query, selection: Selection, k: int, per_domain: bool, description: str | None = None
+    ) -> Top:
+        """Return `top` for a query of any size."""
+        top = partial(self.top, selection=selection, k=k, per_domain=per_domain)
+        return by_blocks(top, query, self.data.n_items, description)
+
     def top(self, query: Query, selection: Selection, k: int, per_domain: bool = False) -> Top:
         """Return each row's list, or its list in each domain. The query is one of `topk.blocks`."""
         scores = self.scores(query, selection)
         if not per_domain:
             return top_k(scores, k)
-        top = Top.joined(top_k(scores[:, items], k, items) for items in self._items_by_domain)
-        order = np.argsort(top.rows, kind="stable")
-        return Top(*(part[order] for part in top))
+        return Top.interleaved(top_k(scores[:, items], k, items) for items in self._items_by_domain)
 
     def similar(self, items: np.ndarray, selection: Selection, k: int) -> Top:
         """Return the k items most like each of `items`, which `exclude` treats as a visitor's recent item."""
@@ -54,6 +60,19 @@ class Ranker:
     def scores(self, query: Query, selection: Selection) -> np.ndarray:
         """Return (batch, items), with `EXCLUDED` wherever the selection rules an item out."""
         return self._filtered(self._unfiltered(query), query, selection)
+
+    def terms(self, query: Query, selection: Selection, product: Product) -> Terms:
+        """Return `scores` in parts, for users with no recent items whom a scorer with terms knows."""
+        terms = self.scorer.terms(query, product)
+        assert terms is not None
+        if selection.barred is not None:
+            terms = terms._replace(bias=terms.bias.copy())
+            terms.bias[selection.barred] = EXCLUDED
+        if (history := self.history(selection.exclude)) is not None:
+            past = history[query.users]
+            past.data = np.full(past.nnz, EXCLUDED, dtype=np.float32)
+            terms = terms._replace(sparse=[*terms.sparse, past])
+        return terms
 
     def sources(self, query: Query) -> list[str]:
         """Name what answers each row."""

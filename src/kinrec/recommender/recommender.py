@@ -1,6 +1,6 @@
 """A fitted model that speaks the user's own ids."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import compress
@@ -17,16 +17,17 @@ from kinrec.errors import KinrecError, unknown
 from kinrec.models.registry import spec_text
 from kinrec.progress import log, track
 from kinrec.recommender import model_file
+from kinrec.recommender.bulk import bulk_lister
 from kinrec.recommender.candidates import Strangers, for_candidates, ordered
 from kinrec.recommender.export import export
 from kinrec.recommender.filters import Filters, Sieve, find_items
 from kinrec.recommender.groups import groups_frame, user_groups_frame
 from kinrec.recommender.people import People, Person, find, persons, query_of
-from kinrec.recommender.ranker import Ranker
+from kinrec.recommender.ranker import Ranker, Selection
 from kinrec.recommender.reasons import reasons_frame
 from kinrec.recommender.results import Answer, Results
 from kinrec.scoring.groups import GroupScorer
-from kinrec.scoring.scorer import NO_USER, Change, Query, Scorer
+from kinrec.scoring.scorer import NO_USER, Change, Scorer
 from kinrec.scoring.topk import Top, by_blocks
 
 _ROWS_A_FRAME = 200_000
@@ -82,30 +83,35 @@ class Recommender:
         `recent` lists the items just touched, oldest first; for several users it maps each to a list.
         `per_domain` gives k items in each domain.
         """
-        lister = self._lister(k, per_domain, filters)
-        people = self._find(users, recent)
-        return self._user_frame(people, lister(people.query))
+        selection, people = self._selection(k, per_domain, filters), self._find(users, recent)
+        return self._user_frame(people, self.ranker.lists(people.query, selection, k, per_domain, "Ranking"))
 
     def answer(
         self, people: Sequence[Person], k: int = 10, *, per_domain: bool = False, **filters: Unpack[Filters]
     ) -> list[Answer]:
         """Return `recommend`'s lists as plain Python, for any mix of users and visitors."""
-        lister = self._lister(k, per_domain, filters, tracked=False)
-        _, query, skipped = find(self.scorer, people)
-        return self._results.answers(self.ranker.sources(query), skipped, lister(query))
+        selection, (_, query, skipped) = self._selection(k, per_domain, filters), find(self.scorer, people)
+        top = self.ranker.lists(query, selection, k, per_domain)
+        return self._results.answers(self.ranker.sources(query), skipped, top)
 
     def recommend_all(
-        self, k: int = 10, *, per_domain: bool = False, **filters: Unpack[Filters]
+        self, k: int = 10, *, per_domain: bool = False, device: str = "cpu", **filters: Unpack[Filters]
     ) -> pl.DataFrame:
-        """Return the k best items for every user."""
-        return pl.concat(self.stream_all(k, per_domain=per_domain, **filters))
+        """Return the k best items for every user. `device="cuda"` ranks on a GPU."""
+        return pl.concat(self.stream_all(k, per_domain=per_domain, device=device, **filters))
 
     def stream_all(
-        self, k: int = 10, *, per_domain: bool = False, users: slice = slice(None), **filters: Unpack[Filters]
+        self,
+        k: int = 10,
+        *,
+        per_domain: bool = False,
+        users: slice = slice(None),
+        device: str = "cpu",
+        **filters: Unpack[Filters],
     ) -> Iterator[pl.DataFrame]:
         """Yield `recommend_all` in bounded parts. `users` is a range of positions in `data.users`."""
-        lister = self._lister(k, per_domain, filters, tracked=False)
-        everyone = range(self.data.n_users)[users]
+        everyone, selection = range(self.data.n_users)[users], self._selection(k, per_domain, filters)
+        lister = bulk_lister(self.ranker, selection, k, per_domain, len(everyone), device)
         longest = min(k * (len(self.data.domains) if per_domain else 1), self.data.n_items)
         size = max(1, min(_ROWS_A_FRAME // longest, _SCORES_A_FRAME // self.data.n_items))
 
@@ -240,17 +246,12 @@ class Recommender:
             raise KinrecError(f"Item '{names[int(indices.argmin())]}' has no events in this model's data.")
         return indices
 
-    def _lister(
-        self, k: int, per_domain: bool, filters: Filters, tracked: bool = True
-    ) -> Callable[[Query], Top]:
-        """Check a request, and return what makes its lists for a query of any size."""
+    def _selection(self, k: int, per_domain: bool, filters: Filters) -> Selection:
+        """Check a request for lists."""
         check_k(k)
-        selection = self._sieve.select(filters)
         if per_domain and not self.data.domains:
             raise KinrecError("Lists per domain need events with a domain column.")
-
-        top = partial(self.ranker.top, selection=selection, k=k, per_domain=per_domain)
-        return lambda query: by_blocks(top, query, self.data.n_items, "Ranking" if tracked else None)
+        return self._sieve.select(filters)
 
     def _labels(self, people: People) -> pl.Series:
         if len(people.names) == 1 and (user := people.query.users.item()) != NO_USER:

@@ -3,14 +3,17 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import matmul
 from typing import Any, Literal, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from kinrec.data.dataset import Dataset
 from kinrec.scoring.factors import FactorScorer
 from kinrec.scoring.fixed import FixedScorer
 from kinrec.scoring.scorer import NO_USER, Change, Query, Reason, Scorer
+from kinrec.scoring.terms import Product, Terms
 
 Scale = Literal["logit", "spread", "share", "count"]
 
@@ -27,13 +30,18 @@ def rescale(scores: np.ndarray, scale: Scale) -> np.ndarray:
         case "spread":
             scores /= np.sqrt(np.vecdot(scores, scores) / scores.shape[1])[:, None] + _TINY
         case "share":
-            scores *= _SHARE_GAIN / (scores.sum(axis=1, keepdims=True) + _TINY)
-            scores += 1
-            np.log(scores, out=scores)
+            _log_shares(scores, scores.sum(axis=1, keepdims=True))
         case "count":
             scores += _COUNT_PRIOR
             np.log(scores, out=scores)
     return scores
+
+
+def _log_shares(scores: np.ndarray, totals: np.ndarray) -> None:
+    """A score of zero stays zero, so sparse scores stay sparse."""
+    scores *= _SHARE_GAIN / (totals + _TINY)
+    scores += 1
+    np.log(scores, out=scores)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +65,14 @@ class BlendScorer(Scorer):
             scores[rows] = self._sum(query[rows], situation)
         return scores
 
+    def terms(self, query: Query, product: Product = matmul) -> Terms | None:
+        terms, others = self._parted(query, "lists", product)
+        return None if others or self._visiting(query).any() else terms
+
     def reasons(self, query: Query, item: int) -> list[Reason]:
         """Divide each part's term of the score as the part divides its own."""
         totals: dict[tuple[Any, int, Any], float] = defaultdict(float)
-        for part, scale, weight in self._terms("visits" if self._visiting(query)[0] else "lists"):
+        for part, scale, weight in self._used("visits" if self._visiting(query)[0] else "lists"):
             scores = part.scores(query)
             own = float(scores[0, item])
             term = unexplained = weight * float(rescale(scores, scale)[0, item])
@@ -105,15 +117,37 @@ class BlendScorer(Scorer):
         return (query.recent_counts > 0) & ("visits" in self.weights)
 
     def _sum(self, query: Query, situation: str) -> np.ndarray:
-        total = self._biases[situation]
-        for part, scale, weight in self._terms(situation):
-            if not isinstance(part, FixedScorer):
-                scores = rescale(part.scores(query), scale)
-                scores *= weight
-                total = np.add(scores, total, out=scores)
-        return total if total.ndim == 2 else np.tile(total, (len(query), 1))
+        terms, others = self._parted(query, situation, matmul)
+        total = terms.dense()
+        for part, scale, weight in others:
+            scores = rescale(part.scores(query), scale)
+            scores *= weight
+            total += scores
+        return total
 
-    def _terms(self, situation: str) -> list[tuple[Scorer, Scale, float]]:
+    def _parted(
+        self, query: Query, situation: str, product: Product
+    ) -> tuple[Terms, list[tuple[Scorer, Scale, float]]]:
+        """Return the sum of the parts that rescaling leaves as terms, and the other parts."""
+        products: list[tuple[np.ndarray, np.ndarray]] = []
+        sparse: list[csr_array] = []
+        others = []
+        for part, scale, weight in self._used(situation):
+            if isinstance(part, FixedScorer):
+                continue
+            terms = part.terms(query, product)
+            if terms and scale == "logit" and isinstance(part, FactorScorer):
+                products += [(left * np.float32(weight), right) for left, right in terms.products]
+            elif terms and scale == "share" and not terms.products:
+                [matrix] = terms.sparse  # Its bias is only a tie-break, and the blend has its own.
+                _log_shares(matrix.data, matrix.sum(axis=1).repeat(np.diff(matrix.indptr)))
+                matrix.data *= weight
+                sparse.append(matrix)
+            else:
+                others.append((part, scale, weight))
+        return Terms(len(query), self._biases[situation], products, sparse), others
+
+    def _used(self, situation: str) -> list[tuple[Scorer, Scale, float]]:
         return [
             term for term in zip(self.parts, self.scales, self.weights[situation], strict=True) if term[2]
         ]
@@ -124,7 +158,7 @@ class BlendScorer(Scorer):
         anyone = Query(np.array([NO_USER]))
         biases = {situation: np.zeros(self.data.n_items, dtype=np.float32) for situation in self.weights}
         for situation, bias in biases.items():
-            for part, scale, weight in self._terms(situation):
+            for part, scale, weight in self._used(situation):
                 if isinstance(part, FixedScorer):
                     bias += weight * rescale(part.scores(anyone), scale)[0]
         return biases

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import matmul
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,7 +13,8 @@ from kinrec.data.dataset import Dataset
 from kinrec.graph.adjacency import inverse_power
 from kinrec.graph.cooccurrence import strongest_links
 from kinrec.scoring.links import LinkScorer, in_turn
-from kinrec.scoring.scorer import Change
+from kinrec.scoring.scorer import Change, Query
+from kinrec.scoring.terms import Product, Terms
 
 _TIE_BREAK = 1e-20
 
@@ -71,6 +73,9 @@ class ItemGraphScorer(LinkScorer):
         scores = (profiles @ self.links).toarray()
         scores += self._tie_break
         return scores
+
+    def terms(self, query: Query, product: Product = matmul) -> Terms:
+        return Terms(len(query), self._tie_break, sparse=[product(self._profiles(query), self.links)])
 
     def links_to(self, item: int, sources: np.ndarray) -> np.ndarray:
         return self.links[sources][:, [item]].toarray()[:, 0]

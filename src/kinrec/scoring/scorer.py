@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import matmul
 from typing import ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.sparse import csr_array
 
 from kinrec.data.dataset import Dataset
 from kinrec.errors import KinrecError
+from kinrec.scoring.terms import Product, Terms
 
 NO_USER = -1
 NEW = GONE = -1
@@ -154,6 +156,10 @@ class Scorer(ABC):
 
         A row's scores depend on no other row, and nothing is filtered out.
         """
+
+    def terms(self, query: Query, product: Product = matmul) -> Terms | None:
+        """Return `scores` in parts, if they have that form. Lists for many users are then much quicker."""
+        return None
 
     def knows(self, query: Query) -> np.ndarray:
         """Say for which rows there is something to go on. The others get a fallback list."""

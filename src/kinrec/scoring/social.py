@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import matmul
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.sparse import csr_array
 from kinrec.data.sessions import ranges
 from kinrec.graph.adjacency import normalized
 from kinrec.scoring.scorer import Change, Query, Reason, Scorer
+from kinrec.scoring.terms import Product, Terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +22,11 @@ class SocialScorer(Scorer):
     kind = "social"
 
     def scores(self, query: Query) -> np.ndarray:
-        return (self._friends(query) @ self._votes).toarray()
+        return self.terms(query).dense()
+
+    def terms(self, query: Query, product: Product = matmul) -> Terms:
+        no_bias = np.zeros(self.data.n_items, dtype=np.float32)
+        return Terms(len(query), no_bias, sparse=[product(self._friends(query), self._votes)])
 
     def reasons(self, query: Query, item: int) -> list[Reason]:
         friends = self._friends(query).nonzero()[1]

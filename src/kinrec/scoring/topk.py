@@ -24,6 +24,23 @@ class Top(NamedTuple):
     def shifted(self, rows: int) -> "Top":
         return self._replace(rows=self.rows + rows)
 
+    def at(self, rows: np.ndarray) -> "Top":
+        """Number the lists by their places in a larger batch."""
+        return self._replace(rows=rows[self.rows])
+
+    @staticmethod
+    def of_table(items: np.ndarray, scores: np.ndarray) -> "Top":
+        """Flatten (rows, k) tables, best first, in which `EXCLUDED` marks the empty places."""
+        rows, places = np.nonzero(filled := scores != EXCLUDED)
+        return Top(rows, places + 1, items[filled], scores[filled])
+
+    @staticmethod
+    def interleaved(tops: Iterable["Top"]) -> "Top":
+        """Join lists whose rows are in no order. Several for one row stay in turn."""
+        top = Top.joined(tops)
+        order = np.argsort(top.rows, kind="stable")
+        return Top(*(part[order] for part in top))
+
     @staticmethod
     def joined(tops: Iterable["Top"]) -> "Top":
         no_indices = np.empty(0, dtype=np.int64)

@@ -1,0 +1,89 @@
+"""`top_k` of `Terms`, a tile of items at a time, so that the scores never leave the processor's cache."""
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from kinrec.compiling import compiled
+from kinrec.scoring.terms import Terms
+from kinrec.scoring.topk import EXCLUDED, Top, tie_keys
+
+ROWS = 256
+"""The batch that suits a tile."""
+_TILE = 1024
+
+
+def tiled_top(terms: Terms, k: int) -> Top:
+    """Return what `top_k(terms.dense(), k)` would. A row's best are kept in order, which suits a small k."""
+    n_items = len(terms.bias)
+    sparse = vstack([csr_array((terms.rows, n_items), dtype=np.float32), *terms.sparse], format="csr")
+    starts, places, values = _by_tile(sparse.indptr, sparse.indices, sparse.data, terms.rows, n_items)
+    scores = np.full((terms.rows, k), EXCLUDED, dtype=np.float32)
+    items, keys = np.zeros(scores.shape, dtype=np.int64), tie_keys(np.arange(n_items))
+    space = np.empty(terms.rows * _TILE, dtype=np.float32)
+    for number, first in enumerate(range(0, n_items, _TILE)):
+        bias, own = terms.bias[first : first + _TILE], slice(starts[number], starts[number + 1])
+        tile = space[: terms.rows * len(bias)].reshape(terms.rows, -1)
+        terms.multiply(slice(first, first + _TILE), tile)
+        _sift(tile, places[own], values[own], bias, first, keys, scores, items)
+    return Top.of_table(items, scores)
+
+
+@compiled
+def _by_tile(
+    bounds: np.ndarray, items: np.ndarray, values: np.ndarray, n_rows: int, n_items: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Sort stacked matrices' entries by tile. Return where each tile's start, their places in it, values."""
+    starts = np.zeros(n_items // _TILE + 3, dtype=np.int64)
+    for item in items:
+        starts[item // _TILE + 2] += 1
+    for tile in range(1, len(starts)):
+        starts[tile] += starts[tile - 1]
+    places, moved = np.empty(len(items), dtype=np.uint32), np.empty(len(items), dtype=np.float32)
+    for stacked in range(len(bounds) - 1):
+        row = stacked % n_rows
+        for entry in range(bounds[stacked], bounds[stacked + 1]):
+            tile, column = items[entry] // _TILE, items[entry] % _TILE
+            at = starts[tile + 1]
+            starts[tile + 1] += 1
+            places[at], moved[at] = row * min(_TILE, n_items - tile * _TILE) + column, values[entry]
+    return starts, places, moved
+
+
+@compiled
+def _sift(
+    tile: np.ndarray,
+    places: np.ndarray,
+    values: np.ndarray,
+    bias: np.ndarray,
+    first: int,
+    keys: np.ndarray,
+    scores: np.ndarray,
+    items: np.ndarray,
+) -> None:
+    """Complete a tile's scores, and move those that earn a place into each row's `scores` and `items`."""
+    flat, last = tile.reshape(-1), scores.shape[1] - 1
+    for entry in range(len(places)):
+        flat[places[entry]] += values[entry]
+    marks = np.zeros(_TILE, dtype=np.uint8)
+    words = marks.view(np.uint64)
+    for row in range(len(tile)):
+        own, floor = tile[row], max(scores[row, last], np.float32(-3e38))
+        # This loop runs on vectors. Eight marks are then passed over at a time.
+        for column in range(len(own)):
+            marks[column] = own[column] + bias[column] >= floor
+        for word in range(len(words)):
+            if not words[word]:
+                continue
+            for column in range(8 * word, 8 * word + 8):
+                if not marks[column]:
+                    continue
+                score, item, place = own[column] + bias[column], first + column, last + 1
+                while place and (
+                    score > scores[row, place - 1]
+                    or (score == scores[row, place - 1] and keys[item] < keys[items[row, place - 1]])
+                ):
+                    if place <= last:
+                        scores[row, place], items[row, place] = scores[row, place - 1], items[row, place - 1]
+                    place -= 1
+                if place <= last:
+                    scores[row, place], items[row, place] = score, item
