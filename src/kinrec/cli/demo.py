@@ -11,6 +11,8 @@ from kinrec.cli.comparing import show_standings
 from kinrec.errors import KinrecError
 from kinrec.models.registry import DEFAULT_MODEL
 
+_SHOPPERS = 500
+
 
 def demo(
     output: Annotated[Path, Option("-o", "--output", help="The folder for the demo's files.")] = Path(
@@ -26,7 +28,7 @@ def demo(
         output.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise KinrecError(f"Cannot make the folder {output}: {error.strerror}.") from error
-    shop = make_shop()
+    shop = make_shop(_SHOPPERS)
     say("This shop is made up: its shoppers, friends and visits are generated.")
     data = kinrec.read(shop.events, friends=shop.friends, catalog=shop.catalog)
     for line in describe(data):

@@ -87,10 +87,15 @@ def _on_all_events(parts: list[Fitted], data: Dataset, run: Run, deadline: float
     if train is data:
         return parts
     worth_it = len(train.events) < (1 - _WORTH_A_REFIT) * len(data.events)
-    again = [each.part for each in parts if worth_it or not each.part.trained]
+    # A trained part keeps the settings that it was judged with, some of which were dear to find.
+    recipes = [each.part._replace(model=each.spec) if each.part.trained else each.part for each in parts]
+    again = [part for part in recipes if worth_it or not part.trained]
     refitted = {each.part: each for each in fit_parts(again, data, run, deadline)}
     change = Change.between(train, data)
-    return [refitted.get(each.part) or each._replace(scorer=each.scorer.updated(change)) for each in parts]
+    return [
+        refitted.get(part) or each._replace(scorer=each.scorer.updated(change))
+        for part, each in zip(recipes, parts, strict=True)
+    ]
 
 
 def _blend(
