@@ -199,3 +199,11 @@ def test_the_command_line_shows_the_choice_again(cli, untrained):
     shown = cli("inspect", "m.kinrec").stdout
     assert "Model: auto:minutes=3.0" in shown
     assert shown[shown.index("Chosen for") :] in told
+
+
+@pytest.mark.parametrize("target", [None, "buy"])
+def test_an_event_type_that_only_the_latest_events_have(untrained, target):
+    place = pl.int_range(pl.len())
+    kinds = pl.when(place > 6800).then(pl.lit("buy")).when(place % 2 == 0).then(pl.lit("cart"))
+    model = kinrec.fit(timed(clubs()).with_columns(event=kinds.otherwise(pl.lit("view"))), target=target)
+    assert (model.recommend(3)["item"] // 20 == 3).all()

@@ -29,14 +29,14 @@ def test_a_few_days_of_dates_are_still_cut_by_time(days, stray):
     if stray:
         events = pl.concat([events, events[:1].with_columns(time=datetime(9999, 12, 31))])
     found = hold_out(kinrec.read(events), Run())
-    assert found.description == f"the latest {8400 // days + stray:,} events"
+    assert found.questions["lists"].source == f"the latest {8400 // days + stray:,} events"
     assert found.train.events["time"].max().date() == date(2024, 1, 1) + timedelta(days - 2)
 
 
 @pytest.mark.parametrize(("first_day", "held"), [(4200, "the latest 4,200 events"), (100, "from histories")])
 def test_the_later_of_two_times_is_held_out_unless_it_has_most_of_the_events(first_day, held):
     events = log().with_columns(time=1_700_000_000 + 86_400 * (first_day <= ROW))
-    assert hold_out(kinrec.read(events), Run()).description.endswith(held)
+    assert hold_out(kinrec.read(events), Run()).questions["lists"].source.endswith(held)
 
 
 def test_a_crawler_does_not_choose_the_weights_for_everyone(monkeypatch):
@@ -58,5 +58,5 @@ def test_a_crawler_does_not_choose_the_weights_for_everyone(monkeypatch):
 def test_a_validation_set_is_never_dropped_in_silence(valid, target, caplog):
     data = kinrec.read(log().with_columns(event=pl.lit("buy")))
     found = hold_out(data, Run(valid=read_like(valid, data), target=target))
-    assert found.description.endswith("from histories")
+    assert found.questions["lists"].source.endswith("from histories")
     assert "The validation set is not used" in caplog.text

@@ -41,8 +41,8 @@ class Auto(Model):
         started, allowed = time.monotonic(), 60 * self.minutes
         holdout, run_of_parts = hold_out(data, run), replace(run, valid=None)
         if not holdout.questions:
-            holdout = Holdout(data, {}, "")
-        parts = parts_for(data, run.target) if holdout.questions else BASICS
+            holdout = Holdout(data, {})
+        parts = parts_for(data, run.target, holdout.train.event_types) if holdout.questions else BASICS
         fitted = fit_parts(parts, holdout.train, run_of_parts, started + _FITTING_SHARE * allowed)
         if missed := [part.name for part in parts if part.name not in {each.part.name for each in fitted}]:
             log.warning("Too little time or memory to try: %s.", ", ".join(dict.fromkeys(missed)))
@@ -70,7 +70,7 @@ def _chosen(
         # The blend may rank high what no part shortlisted, so it is asked afresh.
         blend = _blend(fitted, {"lists": weights[situation]}, {})
         validation[situation] = {
-            "held_out": holdout.description,
+            "held_out": questions.source,
             "metric": f"NDCG@{K}",
             "lists": len(lists.answers),
             "score": shortlist([(blend, "logit")], questions.first(len(lists.answers)), np.inf).ndcg(

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -32,6 +33,8 @@ class Questions:
     query: Query
     answers: csr_array
     exclude: str
+    source: str
+    """Where the answers come from, in words."""
     domains: np.ndarray | None = None
     """The domain that each row's list keeps to."""
     replay: Dataset | None = None
@@ -44,16 +47,15 @@ class Holdout(NamedTuple):
     train: Dataset
     questions: dict[str, Questions]
     """By situation: `lists` from a history, and `visits` under way. Either may be missing."""
-    description: str
 
 
 def hold_out(data: Dataset, run: Run) -> Holdout:
     """Use the given validation set if it is large enough; else the latest events, or random ones."""
     random = np.random.default_rng(run.seed)
     if run.valid is not None:
-        given = Split(data, run.valid, None, "")
+        given = Split(data, run.valid, None, "the given validation set")
         if questions := _questions(given, given if has_order(data) else None, run.target, random):
-            return Holdout(data, questions, "the given validation set")
+            return Holdout(data, questions)
         log.warning(
             "The validation set is not used: fewer than %d known users have %s there on a known item that is "
             "new to them. Some training events are held out instead.",
@@ -66,17 +68,15 @@ def hold_out(data: Dataset, run: Run) -> Holdout:
     early &= _random_pairs(data, run.target, random)
     held = late | early
     if not held.any() or held.all():
-        return Holdout(data, {}, "")
+        return Holdout(data, {})
     train = (with_rule(data, session_rule(data)) if late.any() else data).take(~held)
     if not train.liked.nnz:
-        return Holdout(data, {}, "")
+        return Holdout(data, {})
     rows = np.concatenate([np.flatnonzero(~held), np.flatnonzero(late)])
-    visits = Split(train, data.take(late), None, "", rows) if late.any() else None
-    counts = {"the latest {:,} events": late.sum(), "{:,} events drawn from histories": early.sum()}
-    description = " and ".join(words.format(count) for words, count in counts.items() if count)
-    return Holdout(
-        train, _questions(Split(train, data.take(held), None, ""), visits, run.target, random), description
-    )
+    latest, drawn = f"the latest {late.sum():,} events", f"{early.sum():,} events drawn from histories"
+    both = " and ".join(compress([latest, drawn], [late.any(), early.any()]))
+    visits = Split(train, data.take(late), None, latest, rows) if late.any() else None
+    return Holdout(train, _questions(Split(train, data.take(held), None, both), visits, run.target, random))
 
 
 def _latest(data: Dataset) -> np.ndarray:
@@ -146,7 +146,11 @@ def _lists(split: Split, target: str | None, random: np.random.Generator) -> Que
     kept = random.permutation(lists.shape[1])[: _most_questions(train)]
     domains = lists[1, kept] if len(train.domains) > 1 else None
     return Questions(
-        Query(lists[0, kept], until=just_after(train, len(kept))), answers[kept], "seen", domains
+        Query(lists[0, kept], until=just_after(train, len(kept))),
+        answers[kept],
+        "seen",
+        split.description,
+        domains,
     )
 
 
@@ -157,4 +161,4 @@ def _visits(split: Split, target: str | None, random: np.random.Generator) -> Qu
     kept = random.permutation(np.flatnonzero(fit_to_ask))[: _most_questions(split.train)]
     places = np.arange(len(kept)), targets.items[kept]
     answers = csr_array((np.ones(len(kept), dtype=bool), places), (len(kept), split.train.n_items))
-    return Questions(targets.query[kept], answers, "recent", replay=targets.replay)
+    return Questions(targets.query[kept], answers, "recent", split.description, replay=targets.replay)

@@ -8,6 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 import psutil
 
 from kinrec.data.dataset import Dataset
@@ -70,8 +71,11 @@ BASICS = [Part("popular", Popular(), "count"), Part("graph", _graph(), "share")]
 """Always fitted, whatever the time."""
 
 
-def parts_for(data: Dataset, target: str | None) -> list[Part]:
-    """Return what could help on this data: the basics, then the cheap, then the dear."""
+def parts_for(data: Dataset, target: str | None, event_types: list[str]) -> list[Part]:
+    """Return what could help on this data: the basics, then the cheap, then the dear.
+
+    `event_types` are those that are left to fit on once events have been held out.
+    """
     parts = list(BASICS)
     if rows_may_be_a_clock(data):
         parts += [Part("graph", _graph(decay=decay), "share") for decay in _ROW_DECAYS]
@@ -82,10 +86,11 @@ def parts_for(data: Dataset, target: str | None) -> list[Part]:
     if has_order(data) and data.has("time"):
         lives = [float(f"{factor * usual_half_life(data):.3g}") for factor in (0.1, 0.5, 2)]
         parts += [Part("trending", Trending(half_life=life), "count") for life in lives]
-    if len(data.event_types) > 1:
-        usual = data.liked_events["event"].drop_nulls().value_counts().sort("count", "event", descending=True)
+    if len(event_types) > 1:
+        types = data.liked_events.filter(pl.col("event").is_in(event_types))["event"]
+        usual = types.value_counts().sort("count", "event", descending=True)
         parts += [Part("event", _graph(event=name), "share") for name in usual["event"][:_MOST_EVENT_TYPES]]
-        if target is not None:
+        if target in event_types:
             parts.append(Part("target", _graph(toward=target), "share"))
     if len(data.links):
         parts.append(Part("friends", Friends(), "share"))
