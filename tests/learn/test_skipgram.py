@@ -1,9 +1,11 @@
 import numpy as np
+import pytest
 import torch
 from torch.nn.functional import normalize
 
 from kinrec.learn.loop import seeded
 from kinrec.learn.skipgram import skip_gram
+from kinrec.progress import watching
 
 
 def embed(walks, n_nodes, window, seed=0):
@@ -33,3 +35,16 @@ def test_the_seed_decides_the_vectors_on_all_cores():
     first, again, other = (embed(walks, 50, 10, seed) for seed in (1, 1, 2))
     assert torch.equal(first, again)
     assert not torch.equal(first, other)
+
+
+def test_the_announced_loss_is_the_mean_of_a_pair():
+    walks, steps = (
+        np.random.default_rng(0).integers(5, size=(4000, 8)) + 5 * (np.arange(4000) % 4)[:, None],
+        [],
+    )
+    with watching(steps.append):
+        embed(walks, 20, window=3)
+    # At first every logit is near zero. At best, a pair within one of the four sets is true 4 times in 9.
+    best = 3 / 8 * -(4 / 9 * np.log(4 / 9) + 5 / 9 * np.log(5 / 9))
+    assert steps[0].loss == pytest.approx(np.log(2), abs=0.01)
+    assert np.mean([step.loss for step in steps[-20:]]) == pytest.approx(best, abs=0.01)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding
+from torch.nn.functional import embedding, softplus
 
 from kinrec.learn.loop import train
 from kinrec.learn.share import split
@@ -14,6 +14,7 @@ from kinrec.learn.tables import chunks, new_table, with_gradient
 STEPS = 100
 _NEGATIVES_A_PAIR = 5
 _SHARED_NEGATIVES = 12
+_WALKS_MEASURED = 32
 
 
 def skip_gram(
@@ -52,16 +53,21 @@ def skip_gram(
 def _worked_out(
     table: Tensor, centres: Tensor, contexts: Tensor, attraction: Tensor, weights: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """Return a stand-in for the loss, which spares a logarithm for every pair, and the loss's gradient."""
-    gradient, total = new_table(table).zero_(), table.new_zeros(())
+    """Return the mean loss of a pair, and the gradient of its sum over all pairs.
+
+    The mean is only shown, and costs a logarithm a pair, so a few of the walks stand for all.
+    """
+    gradient, mean = new_table(table).zero_(), table.new_zeros(())
     for walks in chunks(len(centres), contexts.shape[1] * table.shape[1], table.device):
         near, far = embedding(centres[walks], table), embedding(contexts[walks], table)
         logits = near @ far.mT
         slopes = logits.sigmoid().mul_(weights).sub_(attraction)
-        total += logits.flatten() @ slopes.flatten()
+        if walks.start == 0:
+            some = logits[:_WALKS_MEASURED]
+            mean = (weights * softplus(some) - attraction * some).mean(dim=0).sum() / weights.sum()
         gradient.index_add_(0, centres[walks].flatten(), (slopes @ far).flatten(0, 1))
         gradient.index_add_(0, contexts[walks].flatten(), (slopes.mT @ near).flatten(0, 1))
-    return total, gradient
+    return mean, gradient
 
 
 def _pair_weights(length: int, window: int) -> tuple[Tensor, Tensor]:
