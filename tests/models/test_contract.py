@@ -79,6 +79,15 @@ def test_scores_depend_on_neither_the_filters_nor_the_batch(model):
     np.testing.assert_allclose(alone["score"], expected, rtol=1e-4, atol=1e-5)
 
 
+@pytest.mark.parametrize(("user", "recent"), [("u0", None), (None, ["a1"])])
+def test_every_listed_item_has_a_reason(model, user, recent):
+    for item, score in model.recommend(user, k=40, recent=recent).select("item", "score").rows():
+        reasons = model.explain(user, item, recent=recent, k=100)
+        assert len(reasons), item
+        if len(shares := reasons.filter(measure="share")):
+            assert shares["weight"].sum() == pytest.approx(score, rel=1e-3, abs=1e-4), item
+
+
 def test_survives_save_and_load(model, tmp_path):
     model.save(tmp_path / "m.kinrec")
     loaded = kinrec.load(tmp_path / "m.kinrec")

@@ -89,7 +89,11 @@ class Ranker:
         """Say what led to `item` for a query of one row, whatever answers it."""
         for _, friends in _befriended(query):
             return friends_reasons(self.scorer, friends, item)
-        return (self.scorer if self.scorer.knows(query)[0] else self._popular).reasons(query, item)
+        scorer = self.scorer if self.scorer.knows(query)[0] else self._popular
+        if reasons := scorer.reasons(query, item):
+            return reasons
+        # Nothing of the user's is like the item, which leaves only the score as a whole.
+        return [Reason("self", int(query.users[0]), float(scorer.scores(query)[0, item]), "share")]
 
     def history(self, exclude: str | Sequence[str]) -> csr_array | None:
         """Return (users, items), the part of each user's past that `exclude` leaves out."""

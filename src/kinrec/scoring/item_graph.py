@@ -13,7 +13,7 @@ from kinrec.data.dataset import Dataset
 from kinrec.graph.adjacency import inverse_power
 from kinrec.graph.cooccurrence import strongest_links
 from kinrec.scoring.links import LinkScorer, in_turn
-from kinrec.scoring.scorer import Change, Query
+from kinrec.scoring.scorer import Change, Query, Reason
 from kinrec.scoring.terms import Product, Terms
 
 _TIE_BREAK = 1e-20
@@ -76,6 +76,10 @@ class ItemGraphScorer(LinkScorer):
 
     def terms(self, query: Query, product: Product = matmul) -> Terms:
         return Terms(len(query), self._tie_break, sparse=[product(self._profiles(query), self.links)])
+
+    def reasons(self, query: Query, item: int) -> list[Reason]:
+        unlinked = Reason("popularity", -1, float(self._tie_break[item]), "share")
+        return super().reasons(query, item) or [unlinked]
 
     def links_to(self, item: int, sources: np.ndarray) -> np.ndarray:
         return self.links[sources][:, [item]].toarray()[:, 0]
