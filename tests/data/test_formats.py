@@ -157,6 +157,26 @@ def test_encoding_separator_and_header_can_be_set(file, rows):
         read(path, encoding="utf-8")
 
 
+@pytest.mark.parametrize(
+    "cell", ["x" * 140_000, '"' + "a line, of text\n" * 20_000 + '"'], ids=["bare", "quoted"]
+)
+def test_a_long_cell_is_read_and_the_csv_limit_put_back(file, cell):
+    limit, events, text = csv.field_size_limit(), file(CSV), f"item,about,available\nNA,{cell},no\n"
+    [(_, about, available)] = (
+        read(events, catalog=file(text, "c.csv")).catalog.select("item", "about", "available").rows()
+    )
+    assert (about, available) == (cell.strip('"\n'), False)
+    with pytest.raises(KinrecError, match=f"line {len(text.splitlines()) + 1}, column 'available'"):
+        read(events, catalog=file(text + "pot,,soon\n", "c.csv"))
+    assert csv.field_size_limit() == limit
+
+
+@pytest.mark.parametrize("more", [3, 20_000])
+def test_an_unclosed_quote_among_tabs_is_part_of_the_id(file, rows, more):
+    found = rows(file('1\t"pot\t4\n' + "2\ttent\t5\n" * more), "item")
+    assert found == [('"pot',)] + [("tent",)] * more
+
+
 def test_workbook(tmp_path, rows):
     path, when = tmp_path / "orders.xlsx", datetime(2024, 3, 4, 9, 0, 1)
     with xlsxwriter.Workbook(path, {"default_date_format": "dd/mm/yy hh:mm"}) as book:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 from scipy.sparse import csr_array
 
-from kinrec import KinrecError, read
+from kinrec import KinrecError, fit, read
 from kinrec.data.options import ReadOptions
 from kinrec.data.read import read_ids, read_like
 from kinrec.data.summary import describe
@@ -191,6 +191,28 @@ def test_catalogue(file, notes):
     assert "1 item with events but not listed ('2')" in notes.text
     with pytest.raises(KinrecError, match="line 2, column 'available': 'soon'"):
         read(PAIRS, catalog=file("item,available\n1,soon\n"))
+
+
+@pytest.mark.parametrize(
+    ("values", "on_offer"),
+    [
+        (["in stock", "out of stock"], [1]),
+        (["OUT_OF_STOCK", "in_stock"], [2]),
+        (["preorder", "out of stock"], [1, 2]),
+        (["14", "0"], [1, 2]),
+    ],
+)
+def test_a_feeds_availability(values, on_offer, notes):
+    model = fit(PAIRS, "popular", catalog={"id": [1, 2], "Availability": values})
+    assert sorted(model.recommend("new")["item"]) == on_offer
+    assert ("not all yes or no" in notes.text) == (len(on_offer) == 2)
+    where = {"Availability": values[on_offer[0] - 1]}
+    assert model.recommend("new", where=where)["item"].to_list() == on_offer[:1]
+
+
+def test_available_goes_before_availability():
+    catalog = {"id": [1], "Availability": ["in stock"], "available": ["no"]}
+    assert read(PAIRS, catalog=catalog).catalog["available"].to_list() == [False]
 
 
 @pytest.mark.parametrize(

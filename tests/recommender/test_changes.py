@@ -250,3 +250,12 @@ def test_trending_follows_the_latest_events():
     )
     model = model.update(table("user item time", ("a", "new", day(3)), ("b", "new", day(3))))
     assert model.recommend("nobody")["item", "score"].rows() == [("new", 2), ("old", 0.75)]
+
+
+def test_a_stock_update_does_not_call_the_other_items_unlisted(caplog):
+    model = popular(table("user item", "ax", "by"), catalog=table("item title", "xX", "yY"))
+    with caplog.at_level("INFO", "kinrec"):
+        model = model.update(catalog={"item": ["x"], "Availability": ["out of stock"]})
+    assert "Took 1 catalogue row" in caplog.text
+    assert "not listed" not in caplog.text
+    assert model.recommend("new").select("item", "title").rows() == [("y", "Y")]

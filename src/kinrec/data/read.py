@@ -11,13 +11,14 @@ import polars as pl
 from kinrec.data.dataset import Dataset
 from kinrec.data.options import ReadOptions
 from kinrec.data.output import printable
+from kinrec.data.reading import cells
 from kinrec.data.reading.columns import choose_columns
 from kinrec.data.reading.events import read_events
-from kinrec.data.reading.kinds import CATALOG, EVENTS, FRIENDS, ID_LISTS, Kind, Reading
+from kinrec.data.reading.kinds import CATALOG, EVENTS, FRIENDS, ID_LISTS, ItemInDomain, Kind, Reading
 from kinrec.data.reading.related import read_catalog, read_friends
 from kinrec.data.reading.rows import data_rows
 from kinrec.data.reading.sources import tables
-from kinrec.data.reading.table import examples
+from kinrec.data.reading.table import NoRowsError, examples
 from kinrec.errors import KinrecError, unknown
 from kinrec.progress import log
 
@@ -35,11 +36,13 @@ def read(source: Any, *, friends: Any = None, catalog: Any = None, **options: An
             data = _with_options(source, options, notes)
         else:
             data, _ = read_events(source, Reading(EVENTS, ReadOptions(**options), notes=notes))
-        if friends is not None:
-            data = replace(data, friends=read_friends(friends, data, _beside(FRIENDS, data, notes)))
-        if catalog is not None:
-            data = replace(data, catalog=read_catalog(catalog, data, _beside(CATALOG, data, notes)))
-    return data
+        return _with_related(data, friends, catalog, notes, whole=True)
+
+
+def read_additions(data: Dataset, friends: Any, catalog: Any) -> Dataset:
+    """Return `data` with only an update's friends and catalogue rows."""
+    with _told() as notes:
+        return _with_related(replace(data, friends=None, catalog=None), friends, catalog, notes, whole=False)
 
 
 def check_options(options: dict[str, Any]) -> None:
@@ -74,14 +77,20 @@ def read_like(source: Any, data: Dataset, *, may_be_new: bool = False) -> Datase
 
 
 def read_ids(path: Path | str, role: str = "user") -> list[str]:
-    """Read user or item ids: one a line, or that column of a table."""
-    if Path(path).is_file() and Path(path).stat().st_size < 8 and not Path(path).read_bytes().strip():
-        return []
-    with _told():
-        reading = Reading(ID_LISTS[role], ReadOptions())
-        [(table, _)] = tables(path, reading)
-        _, ids = data_rows(table, choose_columns(table, reading), reading)
-        return ids[role].cast(pl.String).to_list()
+    """Read user or item ids: one a line, or that column of a table. There may be none."""
+    with _told() as notes:
+        reading = Reading(ID_LISTS[role], ReadOptions(), notes=notes)
+        try:
+            [(table, _)] = tables(path, reading)
+            columns = choose_columns(table, reading)
+            table, ids = data_rows(table, columns, reading)
+        except NoRowsError:
+            notes.append(f"{path}: lists no {role}s.")
+            return []
+        names = ids[role].cast(pl.String).to_list()
+        if "domain" in columns:
+            return list(map(ItemInDomain, names, cells.labels(table, columns["domain"])))
+        return names
 
 
 @contextmanager
@@ -94,6 +103,14 @@ def _told() -> Iterator[list[str]]:
         raise KinrecError(printable(error)) from None
     for note in notes:
         log.info("%s", printable(note))
+
+
+def _with_related(data: Dataset, friends: Any, catalog: Any, notes: list[str], *, whole: bool) -> Dataset:
+    if friends is not None:
+        data = replace(data, friends=read_friends(friends, data, _beside(FRIENDS, data, notes)))
+    if catalog is not None:
+        data = replace(data, catalog=read_catalog(catalog, data, _beside(CATALOG, data, notes), whole=whole))
+    return data
 
 
 def _with_options(data: Dataset, changes: dict[str, Any], notes: list[str]) -> Dataset:

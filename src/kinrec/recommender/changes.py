@@ -8,7 +8,7 @@ import polars as pl
 from kinrec.data import merging
 from kinrec.data.dataset import Dataset
 from kinrec.data.ids import as_text, listed
-from kinrec.data.read import check_options, read, read_like
+from kinrec.data.read import check_options, read_additions, read_like
 from kinrec.data.reading.table import counted, quoted
 from kinrec.errors import KinrecError
 from kinrec.progress import log
@@ -42,7 +42,7 @@ def updated_data(data: Dataset, events: Any, friends: Any, catalog: Any, options
         _tell_of_lookalikes("item", data.items.text, export.items.text)
         _tell_of_lookalikes("domain", data.domains, export.domains)
         _tell_of_lookalikes("event type", data.event_types, export.event_types)
-    given = read(replace(merged, friends=None, catalog=None), friends=friends, catalog=catalog)
+    given = read_additions(merged, friends, catalog)
     if given.friends is not None:
         merged = merging.with_friends(merged, given.friends)
         _tell_of_lookalikes("friend", merged.users.text, given.friends.unpivot(["user", "friend"])["value"])

@@ -10,6 +10,7 @@ import polars as pl
 
 from kinrec.data.dataset import Dataset
 from kinrec.data.ids import Ids, as_text, listed
+from kinrec.data.reading.kinds import ItemInDomain
 from kinrec.errors import KinrecError, unknown
 from kinrec.progress import log
 from kinrec.recommender.matching import Matcher
@@ -87,10 +88,15 @@ def _domain_index(data: Dataset, name: str) -> int:
 
 def find_items(items: Ids, names: Sequence[object], domain: object) -> np.ndarray:
     """Return each item's index, or -1. Where ids are per domain, a `domain` filter says which is meant."""
-    if items.scoped and domain is not None:
-        prefix = f"{as_text(domain)}:"
-        names = [n if isinstance(n, tuple) else (domain, as_text(n).removeprefix(prefix)) for n in names]
-    return items.find(names)
+    return items.find([_in_domain(name, domain) for name in names] if items.scoped else names)
+
+
+def _in_domain(name: object, domain: object) -> object:
+    if isinstance(name, ItemInDomain) and name.domain is not None:
+        domain = name.domain
+    if domain is None or isinstance(name, tuple):
+        return name
+    return domain, as_text(name).removeprefix(f"{as_text(domain)}:")
 
 
 def _named(data: Dataset, names: list[object], domain: object) -> np.ndarray:

@@ -78,14 +78,27 @@ def numbers(table: Table, column: str, decimal: str | None, fix: str) -> pl.Seri
 
 def flags(table: Table, column: str) -> pl.Series:
     """Return a column of yes and no. A count of stock is yes above zero."""
-    values = stated(table, column).str.to_lowercase().str.replace_all(r"[ _]", "")
-    words = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
-    parsed = values.replace_strict(words, default=None, return_dtype=pl.Boolean)
+    values, parsed = _yes_or_no(table, column)
     parsed = parsed.fill_null(values.cast(pl.Float64, strict=False) > 0)
     table.refuse(
         column, parsed.is_null() & values.is_not_null(), "is neither yes nor no. Write true or false."
     )
     return parsed
+
+
+def plain_flags(table: Table, column: str) -> pl.Series | None:
+    """Return a column of yes and no if it holds no other word or number."""
+    if table.frame[column].dtype.is_nested():
+        return None
+    values, parsed = _yes_or_no(table, column)
+    return parsed if 0 < parsed.count() == values.count() else None
+
+
+def _yes_or_no(table: Table, column: str) -> tuple[pl.Series, pl.Series]:
+    """Return the cells that state something, and the meaning of those that say yes or no."""
+    values = stated(table, column).str.to_lowercase().str.replace_all(r"[ _]", "")
+    words = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
+    return values, values.replace_strict(words, default=None, return_dtype=pl.Boolean)
 
 
 def _with_point(table: Table, values: pl.Series, decimal: str | None) -> pl.Series:

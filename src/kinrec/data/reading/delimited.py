@@ -4,14 +4,15 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import islice
+from threading import RLock
 
 import polars as pl
 
 from kinrec.data.reading.header import HEAD_ROWS, Row, Start, find_start, usual_width
-from kinrec.data.reading.kinds import Reading, simplified
+from kinrec.data.reading.kinds import Reading
 from kinrec.data.reading.rows import TOTAL
 from kinrec.data.reading.table import Table, counted, numbered
 from kinrec.errors import KinrecError
@@ -21,6 +22,19 @@ _UNIT = "\x1f"
 """Stands in for a separator of several bytes, which the parsers do not take."""
 _HEAD_BYTES = 1 << 18
 _BATCH_ROWS = 100_000
+_LONGEST_CELL = 1 << 26
+_LIMIT_LOCK = RLock()
+
+
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    """Lift the csv module's limit on a cell. It holds for the whole process, so it is put back."""
+    with _LIMIT_LOCK:
+        before = csv.field_size_limit(max(_LONGEST_CELL, csv.field_size_limit()))
+        try:
+            yield
+        finally:
+            csv.field_size_limit(before)
 
 
 @dataclass(frozen=True)
@@ -64,9 +78,12 @@ class _Text:
         rows: list[Row] = []
         with suppress(_QuoteError):
             for _, row in islice(self.records(strict=False), HEAD_ROWS):
+                if row and "\n" in row[-1].strip() and self.data.endswith(row[-1].encode()):
+                    break  # A quote that never closes has taken in all the rest.
                 rows.append([cell.strip() for cell in row])
         return rows
 
+    @_long_cells()
     def line_of(self, record: int) -> int:
         return next(islice(self.records(strict=False), record, None))[0]
 
@@ -75,6 +92,7 @@ class _QuoteError(KinrecError):
     pass
 
 
+@_long_cells()
 def read_delimited(data: bytes, name: str, reading: Reading) -> Table:
     """Read UTF-8 text with \\n line ends. Every cell comes back as text."""
     head = data[: data.find(b"\n", _HEAD_BYTES) + 1 or None]
@@ -145,14 +163,11 @@ def _lines(data: bytes, name: str, reading: Reading) -> Table:
     """Read one id a line, under a header or not. A line that is all in quotes loses them."""
     lines = pl.Series("1", data.decode().split("\n")).str.strip_chars()
     inner = lines.str.extract(r'^"((?:[^"]|"")*)"$').str.replace_all('""', '"', literal=True)
-    table = Table(inner.fill_null(lines).to_frame(), name, False, lambda row: f"line {row + 1}")
-    table = table.filter(lines != "")
-    first = table.frame.row(0)
-    # An item may well be called `book`, and to lose it from a deny list would let it through.
-    plain_word = reading.kind.needed == ("item",) and not simplified(first[0]).endswith(("item", "id", "sku"))
-    if reading.is_header(first) and not plain_word:
-        table = table.filter(pl.int_range(len(table.frame), eager=True) > 0)
-    return table
+    frame = inner.fill_null(lines).to_frame()
+    top = int((lines != "").arg_max() or 0)
+    start = top + find_start(frame.slice(top, HEAD_ROWS).rows(), name, reading).row
+    table = Table(frame.slice(start), name, False, lambda row: f"line {start + row + 1}")
+    return table.filter(lines.slice(start) != "")
 
 
 def _adjacency(text: _Text, reading: Reading) -> Table | None:

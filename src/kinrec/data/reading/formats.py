@@ -18,7 +18,7 @@ from kinrec.data.reading.delimited import read_delimited
 from kinrec.data.reading.header import HEAD_ROWS, find_start
 from kinrec.data.reading.kinds import Reading
 from kinrec.data.reading.records import read_json
-from kinrec.data.reading.table import Table, examples, quoted
+from kinrec.data.reading.table import NoRowsError, Table, examples, quoted
 from kinrec.errors import KinrecError, unknown
 
 if sys.version_info >= (3, 14):
@@ -74,7 +74,7 @@ def parse(data: bytes, name: str, reading: Reading) -> Table:
         return _read_workbook(data, name, reading)
     data = _as_utf8(data, name, reading)
     if not re.search(rb"\S", data):
-        raise KinrecError(f"{name}: the file is empty.")
+        raise NoRowsError(f"{name}: the file is empty.")
     if re.search(r"(?i)\.(nd)?jsonl?(\.\w+)?$", name) or re.match(
         rb"""\s*(\[\s*(\]\s*$|\{)|\{\s*["'}])""", data
     ):

@@ -6,13 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kinrec.data.reading.kinds import EVENTS, Reading, simplified
-from kinrec.data.reading.table import counted, numbered, quoted
+from kinrec.data.reading.table import NoRowsError, counted, numbered, quoted
 from kinrec.errors import KinrecError
 
 HEAD_ROWS = 200
 """How many rows are looked at to tell the separator and the header."""
 
 Row = Sequence[str]
+
+_PLAIN_ENDINGS = ("user", "customer", "item", "sku", "id", "name", "email", "address", "no", "number", "code")
+"""Other names of columns, such as `book` and `reader`, may as well be the first id of a list."""
 
 
 @dataclass(frozen=True)
@@ -27,10 +30,14 @@ def find_start(rows: Sequence[Row], name: str, reading: Reading) -> Start:
     """Return where the data start in `rows`, whose cells are stripped, and what the columns are called."""
     used = [at for at, row in enumerate(rows) if any(row)]
     if not used:
-        raise KinrecError(f"{name}: the file is empty.")
+        raise NoRowsError(f"{name}: the file is empty.")
     header = reading.options.header
-    first = _named_row(rows, used, reading) if header is not False or reading.inherited else None
-    if first is not None:
+    first: int | None
+    if len(reading.kind.needed) == 1 and max(map(filled, rows)) == 1:
+        first, header = _list_start({at: "".join(rows[at]) for at in used}, name, reading)
+    elif (header is not False or reading.inherited) and (
+        first := _named_row(rows, used, reading)
+    ) is not None:
         header = True
     else:
         first = next((at for at in used if filled(rows[at]) > 1), used[0])
@@ -50,6 +57,33 @@ def filled(row: Row) -> int:
 
 def usual_width(rows: Sequence[Row]) -> int:
     return Counter(len(row) for row in rows if any(row)).most_common(1)[0][0]
+
+
+def _list_start(lines: dict[int, str], name: str, reading: Reading) -> tuple[int, bool]:
+    """Return the first row of one column, and whether it is a header. In doubt, a line is an id."""
+    named = [at for at, line in lines.items() if reading.is_header([line])]
+    plain = [at for at in named if simplified(lines[at]).endswith(_PLAIN_ENDINGS)]
+    headed = bool(plain) and _only_titles_above(lines, plain[0])
+    first = plain[0] if headed else min(lines)
+    if headed:
+        reading.notes.append(f"{name}: took {quoted(lines[first])} as the header.")
+    if kept := [at for at in named if not headed or at > first]:
+        reading.notes.append(
+            f"{name}: took {quoted(lines[kept[0]])} as an id. If it is a header, remove it and any title."
+        )
+    return first, headed
+
+
+def _only_titles_above(lines: dict[int, str], header: int) -> bool:
+    """Ids may hold spaces too, so a title must be marked as one or be unlike the ids below."""
+    above = [line for at, line in lines.items() if at < header and not re.match(r"sep=.?$|#+(\s|$)", line)]
+    below = [line for at, line in lines.items() if at > header]
+    wordy = re.compile(r"\s|^#").search
+    # `Ana Smith`, `user` and `ben` may be three people.
+    could_be_id = lines[header].isalpha() and not simplified(lines[header]).endswith("id")
+    coded = bool(below) and all(re.search(r"[\d@]", line) for line in below)
+    stands_out = not could_be_id or coded or header - 1 not in lines
+    return not above or (stands_out and all(map(wordy, above)) and not any(map(wordy, below)))
 
 
 def _named_row(rows: Sequence[Row], used: list[int], reading: Reading) -> int | None:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
 from kinrec.data.options import ReadOptions
 
@@ -115,9 +116,22 @@ CATALOG = Kind(
     positions=("item", "title"),
 )
 ID_LISTS = {
-    role: Kind(f"{role}s", {role: names + _tiers("id")}, needed=(role,), positions=(role,))
-    for role, names in (("user", _USER), ("item", _ITEM))
+    "user": Kind("users", {"user": _USER + _tiers("id")}, needed=("user",), positions=("user",)),
+    "item": Kind(
+        "items", {"item": _ITEM + _tiers("id"), "domain": _DOMAIN}, needed=("item",), positions=("item",)
+    ),
 }
+
+
+class ItemInDomain(str):
+    """An id from a list that also gives its domain, which only a model with per-domain ids heeds."""
+
+    domain: str | None
+
+    def __new__(cls, item: str, domain: str | None = None) -> Self:
+        named = super().__new__(cls, item)
+        named.domain = domain
+        return named
 
 
 @dataclass

@@ -9,7 +9,7 @@ from itertools import islice
 import polars as pl
 
 from kinrec.data.reading.kinds import CATALOG, Reading, simplified
-from kinrec.data.reading.table import Table
+from kinrec.data.reading.table import NoRowsError, Table
 from kinrec.errors import KinrecError
 
 
@@ -61,7 +61,7 @@ def _array_as_lines(data: bytes, name: str) -> bytes:
     except json.JSONDecodeError as error:
         raise KinrecError(f"{name}: line {error.lineno} is not valid JSON ({error.msg}).") from None
     if not records:
-        raise KinrecError(f"{name}: the array holds no records.")
+        raise NoRowsError(f"{name}: the array holds no records.")
     return "\n".join(map(json.dumps, records)).encode()
 
 

@@ -8,10 +8,10 @@ from kinrec.data.dataset import Dataset
 from kinrec.data.ids import SCOPE, Ids
 from kinrec.data.reading import cells
 from kinrec.data.reading.columns import choose_columns
-from kinrec.data.reading.kinds import Reading
+from kinrec.data.reading.kinds import Reading, simplified
 from kinrec.data.reading.rows import data_rows
 from kinrec.data.reading.sources import stacked, tables
-from kinrec.data.reading.table import Table, counted, examples
+from kinrec.data.reading.table import Table, counted, examples, quoted
 from kinrec.data.reading.times import read_times
 from kinrec.errors import KinrecError
 
@@ -34,8 +34,8 @@ def read_friends(source: Any, data: Dataset, reading: Reading) -> pl.DataFrame:
     return links
 
 
-def read_catalog(source: Any, data: Dataset, reading: Reading) -> pl.DataFrame:
-    """Return a row an item; of several, the last."""
+def read_catalog(source: Any, data: Dataset, reading: Reading, *, whole: bool = True) -> pl.DataFrame:
+    """Return a row an item; of several, the last. Only a `whole` catalogue should list every item."""
     rows = _stack(
         [_catalog_rows(table, domain, reading) for table, domain in tables(source, reading)], reading
     )
@@ -51,7 +51,7 @@ def read_catalog(source: Any, data: Dataset, reading: Reading) -> pl.DataFrame:
     _tell(
         reading,
         (len(rows) - len(catalog), "earlier row", " left out for an item listed again"),
-        (len(unlisted), "item", f" with events but not listed ({examples(unlisted)})"),
+        (len(unlisted) if whole else 0, "item", f" with events but not listed ({examples(unlisted)})"),
         ((~listed.is_in(used.implode())).sum(), "listed item", " with no events"),
     )
     return catalog
@@ -76,6 +76,8 @@ def _catalog_rows(table: Table, domain: str | None, reading: Reading) -> pl.Data
     values = {"item": ids["item"].cast(pl.String)}
     readers = {"title": cells.text, "available": cells.flags, "domain": cells.labels}
     values |= {role: read(table, columns[role]) for role, read in readers.items() if role in columns}
+    if "available" not in values:
+        values |= _availability(table, reading)
     for column in table.frame.columns:
         if column not in columns.values() and column not in values:
             is_text = table.frame[column].dtype in (pl.String, pl.Object)
@@ -84,6 +86,19 @@ def _catalog_rows(table: Table, domain: str | None, reading: Reading) -> pl.Data
                 values[f"column_{column}" if column.isdecimal() else column] = other
     rows = pl.DataFrame(values)
     return rows if domain is None else rows.with_columns(domain=pl.lit(domain))
+
+
+def _availability(table: Table, reading: Reading) -> dict[str, pl.Series]:
+    """A feed's `Availability` may as well hold dates or regions, so it counts only if it says yes or no."""
+    for column in (column for column in table.frame.columns if simplified(column) == "availability"):
+        if (flags := cells.plain_flags(table, column)) is not None:
+            reading.notes.append(f"{table.name}: {quoted(column)} says which items are available.")
+            return {"available": flags}
+        reading.notes.append(
+            f"{table.name}: {quoted(column)} is not all yes or no, so it takes no item off offer. "
+            "For that, add a column 'available'."
+        )
+    return {}
 
 
 def _stack(frames: list[pl.DataFrame], reading: Reading) -> pl.DataFrame:

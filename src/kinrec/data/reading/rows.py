@@ -4,7 +4,7 @@ import polars as pl
 
 from kinrec.data.reading import cells
 from kinrec.data.reading.kinds import EVENTS, Reading
-from kinrec.data.reading.table import Table, counted, examples, quoted
+from kinrec.data.reading.table import NoRowsError, Table, counted, examples, quoted
 
 TOTAL = r"(?i)^\s*((grand |sub-? ?)?tota+l[es]?|sum|average|summe|gesamt(ergebnis)?|итого|合[计計])"
 TOTAL += r"\s*(\(.*\))?:?\s*$"
@@ -25,7 +25,8 @@ def data_rows(table: Table, columns: dict[str, str], reading: Reading) -> tuple[
     }
     rows = len(blank) - blank.sum()
     if not rows:
-        raise table.error("there is a header but no rows." if table.headed else "there are no rows.")
+        found = "there is a header but no rows" if table.headed else "there are no rows"
+        raise NoRowsError(f"{table.name}: {found}.")
     keep = ~(lacking | total | header)
     if not keep.any():
         empty = [quoted(columns[role]) for role in ids if not ids[role].count()] or ["an id"]

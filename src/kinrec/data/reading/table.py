@@ -9,6 +9,10 @@ import polars as pl
 from kinrec.errors import KinrecError
 
 
+class NoRowsError(KinrecError):
+    """The source is empty or has only a header, which is no fault in a list of ids."""
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     frame: pl.DataFrame
