@@ -26,6 +26,13 @@ def check_writable(path: Path, inputs: Iterable[str | Path | None] = ()) -> None
             pass
 
 
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise KinrecError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of `path` only once it is complete and on disk."""

@@ -8,7 +8,7 @@ from typer import Option
 import kinrec
 from kinrec.cli.command import say
 from kinrec.cli.comparing import show_standings
-from kinrec.errors import KinrecError
+from kinrec.files import make_folder
 from kinrec.models.registry import DEFAULT_MODEL
 
 _SHOPPERS = 500
@@ -24,10 +24,7 @@ def demo(
     from kinrec.data.shop import make_shop
     from kinrec.data.summary import describe
 
-    try:
-        output.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise KinrecError(f"Cannot make the folder {output}: {error.strerror}.") from error
+    make_folder(output)
     shop = make_shop(_SHOPPERS)
     say("This shop is made up: its shoppers, friends and visits are generated.")
     data = kinrec.read(shop.events, friends=shop.friends, catalog=shop.catalog)

@@ -13,7 +13,7 @@ from kinrec.cli.fitting import SPEC_HELP
 from kinrec.cli.judging import KnownItems, Split, Task, cluster, input_files
 from kinrec.cli.options import Device, Events, Ray, Reading, Seed, Target, Valid, sources
 from kinrec.errors import KinrecError
-from kinrec.files import check_writable
+from kinrec.files import check_writable, make_folder
 from kinrec.models.registry import DEFAULT_MODEL
 
 
@@ -120,7 +120,7 @@ def split(
     from kinrec.data.output import write
 
     parts = kinrec.split(sources(events), split, task=task, fold=fold, seed=seed, **reading)
-    folder.mkdir(parents=True, exist_ok=True)
+    make_folder(folder)
     files = {folder / f"{name}.{ending}": frame for name, frame in parts._asdict().items()}
     for path in files:
         check_writable(path, input_files(reading, events))

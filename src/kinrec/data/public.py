@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 from platformdirs import user_cache_path
 
 from kinrec.errors import KinrecError, unknown
-from kinrec.files import replacing
+from kinrec.files import make_folder, replacing
 from kinrec.progress import log, track
 
 _CHUNK = 1 << 18
@@ -109,11 +109,8 @@ def download(name: str, folder: Path, *, cache: Path | None = None, mirror: str 
     cache = (cache or user_cache_path("kinrec", appauthor=False)) / name
     if mirror and not mirror.startswith(("http://", "https://")):
         raise KinrecError(f"The mirror '{mirror}' must start with http:// or https://.")
-    for needed in (folder, cache):
-        try:
-            needed.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise KinrecError(f"Cannot make the folder {needed}: {error.strerror}.") from None
+    make_folder(folder)
+    make_folder(cache)
     files = []
     for url in urls:
         kept = cache / PurePosixPath(url).name

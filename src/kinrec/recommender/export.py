@@ -7,8 +7,7 @@ from typing import Any
 import polars as pl
 
 from kinrec.data.output import write
-from kinrec.errors import KinrecError
-from kinrec.files import check_writable, replacing
+from kinrec.files import check_writable, make_folder, replacing
 
 METRIC = "inner_product"
 FILES = ("users.parquet", "items.parquet", "vectors.json")
@@ -16,10 +15,7 @@ FILES = ("users.parquet", "items.parquet", "vectors.json")
 
 def export(folder: Path, users: pl.DataFrame, items: pl.DataFrame, spec: str) -> dict[str, Any]:
     """Write the two tables, then the note that says how to search them. Return that note."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise KinrecError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+    make_folder(folder)
     users_file, items_file, about_file = paths = [folder / name for name in FILES]
     for path in paths:
         check_writable(path)
