@@ -100,6 +100,13 @@ class Timeline:
         return owners.astype(np.int64) * len(self._times)
 
 
+def dated_links(data: Dataset) -> pl.DataFrame:
+    """Return `data.links` with `since` in µs. Without a time, or events with times, a link always held."""
+    always, dated = np.iinfo(np.int64).min, "time" in data.links.columns and data.has("time")
+    since = pl.col("time").dt.epoch("us").fill_null(always) if dated else pl.lit(always, pl.Int64)
+    return data.links.with_columns(since=since)
+
+
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """Return arange(start, start + length) for each pair, end to end."""
     return np.arange(lengths.sum()) + np.repeat(starts - (lengths.cumsum() - lengths), lengths)

@@ -30,6 +30,11 @@ def item_bias(data: Dataset, popularity: float, recency: float = 0.0) -> np.ndar
     return bias
 
 
+def relative_popularity(data: Dataset, most: float) -> np.ndarray:
+    """Return each item's count, scaled so that the highest is `most`. A small one breaks ties."""
+    return (most * data.popularity / max(data.popularity.max(), 1)).astype(np.float32)
+
+
 def _half_life_for(ages: np.ndarray) -> float:
     if not len(ages):
         return 1.0

@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from kinrec.data.dataset import Dataset
 from kinrec.graph.adjacency import inverse_power
 from kinrec.graph.cooccurrence import strongest_links
+from kinrec.scoring.fading import relative_popularity
 from kinrec.scoring.links import LinkScorer, in_turn
 from kinrec.scoring.scorer import Change, Query, Reason
 from kinrec.scoring.terms import Product, Terms
@@ -90,4 +91,4 @@ class ItemGraphScorer(LinkScorer):
     @cached_property
     def _tie_break(self) -> np.ndarray:
         """Orders the items that no link reaches by popularity, and is too small to move any other."""
-        return (_TIE_BREAK * self.data.popularity / max(self.data.popularity.max(), 1)).astype(np.float32)
+        return relative_popularity(self.data, _TIE_BREAK)

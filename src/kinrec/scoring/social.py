@@ -6,10 +6,9 @@ from operator import matmul
 from typing import Self
 
 import numpy as np
-import polars as pl
 from scipy.sparse import csr_array
 
-from kinrec.data.sessions import ranges
+from kinrec.data.sessions import dated_links, ranges
 from kinrec.graph.adjacency import normalized
 from kinrec.scoring.scorer import Change, Query, Reason, Scorer
 from kinrec.scoring.terms import Product, Terms
@@ -48,10 +47,8 @@ class SocialScorer(Scorer):
 
     @cached_property
     def _links(self) -> list[np.ndarray]:
-        links, always = self.data.links.sort("user", "friend"), np.iinfo(np.int64).min
-        timed = "time" in links.columns and self.data.has("time")
-        since = pl.col("time").dt.epoch("us").fill_null(always) if timed else pl.lit(always)
-        return [column.to_numpy() for column in links.select("user", "friend", since=since)]
+        links = dated_links(self.data).sort("user", "friend")
+        return [column.to_numpy() for column in links.select("user", "friend", "since")]
 
     @cached_property
     def _votes(self) -> csr_array:

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from kinrec.data.sessions import Sessions, ranges
 from kinrec.graph.adjacency import transitions
+from kinrec.scoring.fading import relative_popularity
 from kinrec.scoring.scorer import Change, Query, Reason
 from kinrec.scoring.visits import VisitScorer, until
 
@@ -80,4 +81,4 @@ class TransitionScorer(VisitScorer):
 
     @cached_property
     def _prior(self) -> np.ndarray:
-        return (_TIE_BREAK * self.data.popularity / max(self.data.popularity.max(), 1)).astype(np.float32)
+        return relative_popularity(self.data, _TIE_BREAK)

@@ -10,12 +10,11 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from kinrec.data.dataset import Dataset
-from kinrec.data.sessions import History, Sessions, Timeline, ranges
+from kinrec.data.sessions import History, Sessions, Timeline, dated_links, ranges
 
 POOL = 256
 """Friends are chosen among a user's newest links, so that 100,000 of them cost no more than this many."""
 
-_ALWAYS = np.iinfo(np.int64).min
 _HABIT_SPANS = np.array([10.0, 60.0])
 N_HABITS = 2 + len(_HABIT_SPANS)
 
@@ -37,17 +36,12 @@ class Hop(NamedTuple):
 
 class Friends:
     def __init__(self, data: Dataset, sessions: Sessions) -> None:
-        links = data.links.filter(pl.col("user") != pl.col("friend"))
-        dated = "time" in links.columns and data.has("time")
-        since = pl.col("time").dt.epoch("us").fill_null(_ALWAYS) if dated else pl.lit(_ALWAYS, pl.Int64)
-        links = links.with_columns(since=since).sort("user", "since", maintain_order=True)
+        links = dated_links(data).filter(pl.col("user") != pl.col("friend"))
+        links = links.sort("user", "since", maintain_order=True)
         links = links.unique(["user", "friend"], keep="first", maintain_order=True)
         self._timeline = Timeline(links["user"].to_numpy(), links["since"].to_numpy())
         self._friends = links["friend"].to_numpy()
         self._sessions = sessions
-
-    def __len__(self) -> int:
-        return len(self._friends)
 
     def around(
         self,
