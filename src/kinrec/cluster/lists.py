@@ -3,7 +3,6 @@
 import io
 import re
 from concurrent.futures import as_completed
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -48,7 +47,7 @@ def write_parts(
 
         ranges = _ranges(model.data.n_users, rows_a_user, executor.size)
         parts = [folder / f"kinrec-{n:05}-of-{len(ranges):05}.parquet" for n in range(len(ranges))]
-        stored = ray.put((replace(model), request))  # a copy without the caches, which do not pickle
+        stored = ray.put((model, request))
         waiting = {executor.submit(_part, stored, r): part for r, part in zip(ranges, parts, strict=True)}
         folder.mkdir(exist_ok=True)
         with TemporaryDirectory(prefix=".", dir=folder) as drafts:

@@ -12,9 +12,8 @@ def list_metrics(rows: np.ndarray, ranks: np.ndarray, targets: np.ndarray, k: in
     found_so_far = np.arange(len(rows)) - np.searchsorted(rows, rows) + 1
 
     def total(values: np.ndarray) -> np.ndarray:
-        return np.bincount(rows, values, minlength=len(targets)).astype(
-            np.float64
-        )  # integers if there is no hit
+        # With no hit at all, `bincount` gives integers.
+        return np.bincount(rows, values, minlength=len(targets)).astype(np.float64)
 
     hits = total(np.ones(len(rows)))
     best = np.minimum(targets, k)

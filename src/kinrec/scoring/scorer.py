@@ -106,11 +106,6 @@ class Change:
         """(users, items) of `data`: 1 for a liking gained, −1 for one that a user who stays took back."""
         return self.data.liked - self.user_moves @ self.before.liked @ self.item_moves.T
 
-    @cached_property
-    def changed_users(self) -> np.ndarray:
-        """The users of `data` who gained or lost a liking."""
-        return np.flatnonzero(np.diff(self.likings.indptr))
-
 
 def _carried(rows: np.ndarray, origins: np.ndarray) -> np.ndarray:
     carried = rows[origins]

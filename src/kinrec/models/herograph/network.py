@@ -70,7 +70,7 @@ class GraphLayer(nn.Module):
 
 
 class SampledNetwork(nn.Module):
-    """A table of (nodes, widths[0]) and a layer for each further width. Every call draws new neighbours."""
+    """A table that begins as `start`, and a layer for each of `widths`. Every call draws new neighbours."""
 
     def __init__(
         self,
