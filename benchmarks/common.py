@@ -1,6 +1,7 @@
 """What the benchmarks share: finding the data, timing a command, judging lists, and printing a table."""
 
 import argparse
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -46,6 +47,12 @@ def run_kinrec(*arguments: object) -> Cost:
     command = [sys.executable, "-c", _METER, sys.executable, "-m", "kinrec", *map(str, arguments)]
     seconds, kibibytes = subprocess.check_output(command).split()[-2:]
     return Cost(float(seconds), int(kibibytes) * 1024 / 1e9)
+
+
+def peak_gigabytes() -> float:
+    """This process's peak memory (Linux). Unlike `ru_maxrss`, it is not inherited from the parent."""
+    [kibibytes] = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return int(kibibytes) * 1024 / 1e9
 
 
 def quality(train: Any, test: Any, lists: Any) -> dict[str, float]:

@@ -1,6 +1,5 @@
 """SAGLG's parts beside their peers: a training step against PyG, and the skip-gram against gensim."""
 
-import re
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -18,7 +17,7 @@ from torch.nn.functional import dropout, elu, normalize
 from torch_geometric.nn import GATConv
 
 import kinrec
-from benchmarks.common import parser, part, show
+from benchmarks.common import parser, part, peak_gigabytes, show
 from kinrec.data.splits import Split
 from kinrec.evaluation.top_n import TopN
 from kinrec.graph.adjacency import bipartite
@@ -74,9 +73,8 @@ def time_steps(name: str, liked: csr_array) -> dict[str, object]:
         optimizer.step()
         optimizer.zero_grad()
         seconds.append(time.perf_counter() - started)
-    # Linux only. getrusage would not do: a new process inherits its parent's peak.
-    peak = 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
-    return {"layers by": name, "seconds a step": median(seconds[1:]), "GB added": (peak - before) / 1e9}
+    added = peak_gigabytes() - before / 1e9
+    return {"layers by": name, "seconds a step": median(seconds[1:]), "GB added": added}
 
 
 def compare_steps(data: kinrec.Dataset) -> pl.DataFrame:

@@ -6,7 +6,6 @@ stream: what `kinrec recommend --all` holds beyond the loaded model, as the user
 """
 
 import argparse
-import re
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -22,7 +21,7 @@ from typing import Any
 import polars as pl
 
 import kinrec
-from benchmarks.common import Cost, run_kinrec, show
+from benchmarks.common import Cost, peak_gigabytes, run_kinrec, show
 from benchmarks.made_up import Log, write_log
 from kinrec.models.registry import MODELS, parse
 
@@ -77,19 +76,13 @@ def _measure_here(step: Step, spec: str, save: Path | None) -> tuple[Cost, float
         getattr(kinrec, name)
     if parse(spec).name not in UNTRAINED:
         import_module("torch._dynamo")
-    baseline, work = _peak_gigabytes(), step()
+    baseline, work = peak_gigabytes(), step()
     started = time.perf_counter()
     result: Any = work()
-    cost = Cost(time.perf_counter() - started, _peak_gigabytes())
+    cost = Cost(time.perf_counter() - started, peak_gigabytes())
     if save:
         result.save(save)
     return cost, baseline
-
-
-def _peak_gigabytes() -> float:
-    """Unlike `ru_maxrss`, this peak is not inherited from the parent."""
-    [kibibytes] = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    return int(kibibytes) * 1024 / 1e9
 
 
 def growth(given: argparse.Namespace, folder: Path) -> Iterator[Row]:

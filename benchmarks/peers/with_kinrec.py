@@ -1,5 +1,6 @@
 """kinrec, with no settings."""
 
+import numba  # noqa: F401
 import numpy as np
 import polars as pl
 import torch._dynamo  # noqa: F401

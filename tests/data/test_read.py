@@ -198,7 +198,8 @@ def test_catalogue(file, notes):
     [
         (["in stock", "out of stock"], [1]),
         (["OUT_OF_STOCK", "in_stock"], [2]),
-        (["preorder", "out of stock"], [1, 2]),
+        (["preorder", "out of stock"], [1]),
+        (["Europe", "no"], [1, 2]),
         (["14", "0"], [1, 2]),
     ],
 )

@@ -198,7 +198,7 @@ def test_minutes_bound_auto_and_leave_the_other_models_alone(cli):
     arguments = "events.csv --model auto --model markov --minutes 1e-9 --json"
     result = cli("evaluate", *arguments.split())
     auto, markov, _ = json.loads(result.stdout)["overall"]
-    assert (auto["model"], auto["settings"], markov["model"]) == ("auto", {"minutes": 1e-9}, "markov")
+    assert (auto["model"], auto["settings"]["minutes"], markov["model"]) == ("auto", 1e-9, "markov")
     assert "Held-out sessions" not in result.stderr
 
 

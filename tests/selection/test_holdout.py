@@ -60,3 +60,9 @@ def test_a_validation_set_is_never_dropped_in_silence(valid, target, caplog):
     found = hold_out(data, Run(valid=read_like(valid, data), target=target))
     assert found.questions["lists"].source.endswith("from histories")
     assert "The validation set is not used" in caplog.text
+
+
+@pytest.mark.parametrize(("returning", "mixed"), [(1, False), (10**6, True)])
+def test_random_events_join_the_latest_only_where_few_users_return(returning, mixed):
+    model = kinrec.fit(over_days(7), kinrec.Auto(returning=returning, minutes=1e-6))
+    assert model.scorer.validation["lists"]["held_out"].endswith("from histories") == mixed

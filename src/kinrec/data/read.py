@@ -18,7 +18,8 @@ from kinrec.data.reading.kinds import CATALOG, EVENTS, FRIENDS, ID_LISTS, ItemIn
 from kinrec.data.reading.related import read_catalog, read_friends
 from kinrec.data.reading.rows import data_rows
 from kinrec.data.reading.sources import tables
-from kinrec.data.reading.table import NoRowsError, examples
+from kinrec.data.reading.table import NoRowsError
+from kinrec.data.words import examples
 from kinrec.errors import KinrecError, unknown
 from kinrec.progress import log
 

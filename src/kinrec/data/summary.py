@@ -6,7 +6,7 @@ import polars as pl
 
 from kinrec.data.dataset import Dataset
 from kinrec.data.output import printable
-from kinrec.data.reading.table import counted
+from kinrec.data.words import counted
 
 
 def describe(data: Dataset) -> list[str]:

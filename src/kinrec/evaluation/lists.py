@@ -7,7 +7,7 @@ import polars as pl
 from kinrec.data.dataset import Dataset
 from kinrec.data.ids import SCOPE, Ids
 from kinrec.data.reading.lists import read_lists
-from kinrec.data.reading.table import examples
+from kinrec.data.words import examples
 from kinrec.errors import KinrecError
 from kinrec.evaluation.jobs import Outcome
 from kinrec.evaluation.top_n import TopN

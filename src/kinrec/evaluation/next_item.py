@@ -10,7 +10,7 @@ from kinrec.data.sessions import describe_rule, session_rule
 from kinrec.data.splits import Split
 from kinrec.evaluation.scores import SAMPLE_LENGTH, Case, Scores, curve, sampled, spread, titles
 from kinrec.evaluation.slices import DOMAIN_PREFIX, slices
-from kinrec.evaluation.targets import next_item_targets
+from kinrec.evaluation.visit_targets import next_item_targets
 from kinrec.progress import log
 from kinrec.recommender.ranker import Ranker, Selection
 from kinrec.recommender.recommender import Recommender

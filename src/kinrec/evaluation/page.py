@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from kinrec.data.output import printable
-from kinrec.data.reading.table import counted
+from kinrec.data.words import counted
 from kinrec.evaluation.lists import describe_counts
 from kinrec.evaluation.slices import DOMAIN_PREFIX, LABELS
 from kinrec.evaluation.verdict import p_text, seconds_text

@@ -7,7 +7,7 @@ import polars as pl
 
 from kinrec.data.dataset import Dataset
 from kinrec.data.ids import SCOPE, Ids, as_text, listed
-from kinrec.recommender.filters import Filters, find_items
+from kinrec.recommender.filters import Filters, find_items, in_domain
 from kinrec.recommender.matching import Matcher
 from kinrec.scoring.topk import EXCLUDED, Top, top_k
 
@@ -61,7 +61,7 @@ class Strangers:
 
     def _by_identity(self, names: Iterable[object], domain: object) -> dict[int | str, str]:
         """Key names by their catalogue row if they have one, since `books:1` and `1` may be one item."""
-        spelt = list(map(_spelt, names))
+        spelt = [_spelt(in_domain(name, None) if self._items.scoped else name) for name in names]
         places = find_items(self._listed, spelt, domain).tolist()
         return {name if place < 0 else place: name for name, place in zip(spelt, places, strict=True)}
 

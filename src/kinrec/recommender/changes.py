@@ -9,7 +9,7 @@ from kinrec.data import merging
 from kinrec.data.dataset import Dataset
 from kinrec.data.ids import as_text, listed
 from kinrec.data.read import check_options, read_additions, read_like
-from kinrec.data.reading.table import counted, quoted
+from kinrec.data.words import counted, quoted
 from kinrec.errors import KinrecError
 from kinrec.progress import log
 

@@ -88,10 +88,10 @@ def _domain_index(data: Dataset, name: str) -> int:
 
 def find_items(items: Ids, names: Sequence[object], domain: object) -> np.ndarray:
     """Return each item's index, or -1. Where ids are per domain, a `domain` filter says which is meant."""
-    return items.find([_in_domain(name, domain) for name in names] if items.scoped else names)
+    return items.find([in_domain(name, domain) for name in names] if items.scoped else names)
 
 
-def _in_domain(name: object, domain: object) -> object:
+def in_domain(name: object, domain: object) -> object:
     if isinstance(name, ItemInDomain) and name.domain is not None:
         domain = name.domain
     if domain is None or isinstance(name, tuple):

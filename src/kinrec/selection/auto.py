@@ -12,7 +12,7 @@ from kinrec.models.base import Model, Run
 from kinrec.progress import log
 from kinrec.scoring.blend import BlendScorer
 from kinrec.scoring.scorer import Change
-from kinrec.selection.holdout import Holdout, hold_out
+from kinrec.selection.holdout import ENOUGH_USERS, Holdout, hold_out
 from kinrec.selection.parts import BASICS, Fitted, fit_parts, parts_for
 from kinrec.selection.shortlists import K, shortlist
 from kinrec.selection.weighing import weigh
@@ -33,13 +33,18 @@ class Auto(Model):
     minutes: float = Field(
         default=12, gt=0, description="The time allowed. Parts that would not be done by then are left out."
     )
+    returning: int = Field(
+        default=ENOUGH_USERS,
+        ge=1,
+        description="If fewer known users return in the latest events, random events are held out too.",
+    )
 
     def memory(self, data: Dataset) -> int:
         return 400 * len(data.events) + 2000 * data.n_items
 
     def fit(self, data: Dataset, run: Run) -> BlendScorer:
         started, allowed = time.monotonic(), 60 * self.minutes
-        holdout, run_of_parts = hold_out(data, run), replace(run, valid=None)
+        holdout, run_of_parts = hold_out(data, run, self.returning), replace(run, valid=None)
         if not holdout.questions:
             holdout = Holdout(data, {})
         parts = parts_for(data, run.target, holdout.train.event_types) if holdout.questions else BASICS

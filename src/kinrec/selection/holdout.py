@@ -13,15 +13,17 @@ from kinrec.data.dataset import Dataset
 from kinrec.data.sessions import session_numbers, session_rule, with_rule
 from kinrec.data.splits import Split, default_method, just_after, pair_numbers
 from kinrec.errors import KinrecError
-from kinrec.evaluation.targets import next_item_targets, of_type, top_n_targets
+from kinrec.evaluation.targets import of_type, top_n_targets
+from kinrec.evaluation.visit_targets import next_item_targets
 from kinrec.models.base import Run
 from kinrec.progress import log
 from kinrec.scoring.scorer import Query
 from kinrec.selection.order import has_order, has_sessions, rows_may_be_a_clock
 
+ENOUGH_USERS = 200
 _SHARE, _MOST_LATE_EVENTS = 0.1, 100_000
 _USERS_SHARE = 0.2
-_FEWEST_QUESTIONS, _ENOUGH_USERS = 30, 500
+_FEWEST_QUESTIONS = 30
 _CRAWLER_STEPS = 5000
 """Someone with more held-out steps would crowd everybody else out of the questions."""
 
@@ -49,7 +51,7 @@ class Holdout(NamedTuple):
     """By situation: `lists` from a history, and `visits` under way. Either may be missing."""
 
 
-def hold_out(data: Dataset, run: Run) -> Holdout:
+def hold_out(data: Dataset, run: Run, enough_users: int = ENOUGH_USERS) -> Holdout:
     """Use the given validation set if it is large enough; else the latest events, or random ones."""
     random = np.random.default_rng(run.seed)
     if run.valid is not None:
@@ -64,7 +66,7 @@ def hold_out(data: Dataset, run: Run) -> Holdout:
         )
     late = _latest(data)
     # A few users would make the choice a matter of luck.
-    early = np.zeros_like(late) if _returning_users(data, late, run.target) >= _ENOUGH_USERS else ~late
+    early = np.zeros_like(late) if _returning_users(data, late, run.target) >= enough_users else ~late
     early &= _random_pairs(data, run.target, random)
     held = late | early
     if not held.any() or held.all():

@@ -10,8 +10,8 @@ from typing import Any
 
 from kinrec.data.dataset import Dataset
 from kinrec.data.read import read, read_like
-from kinrec.data.reading.table import counted
 from kinrec.data.splits import Split
+from kinrec.data.words import counted
 from kinrec.errors import KinrecError
 from kinrec.evaluation.jobs import run_all
 from kinrec.evaluation.tasks import cut, cut_offs, judge_of

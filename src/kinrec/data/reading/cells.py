@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from kinrec.data.reading.table import Table, quoted
+from kinrec.data.reading.table import Table
+from kinrec.data.words import quoted
 
 _ABSENT = r"(?i)^(|-|na|n/a|#n/a|nan|nat|null|none|\\N|(0000-00-00|0001-01-01)([ T]00:00:00Z?)?)$"
 _YES, _NO = "true t yes y 1 1.0 instock", "false f no n 0 0.0 outofstock soldout"
@@ -87,11 +88,12 @@ def flags(table: Table, column: str) -> pl.Series:
 
 
 def plain_flags(table: Table, column: str) -> pl.Series | None:
-    """Return a column of yes and no if it holds no other word or number."""
+    """Return a column of yes and no if it holds nothing else, or speaks of stock. `preorder` is null."""
     if table.frame[column].dtype.is_nested():
         return None
     values, parsed = _yes_or_no(table, column)
-    return parsed if 0 < parsed.count() == values.count() else None
+    of_stock = values.is_in(["instock", "outofstock", "soldout"]).any()
+    return parsed if of_stock or 0 < parsed.count() == values.count() else None
 
 
 def _yes_or_no(table: Table, column: str) -> tuple[pl.Series, pl.Series]:

@@ -3,7 +3,8 @@
 from difflib import get_close_matches
 
 from kinrec.data.reading.kinds import EVENTS, Reading, simplified
-from kinrec.data.reading.table import Table, quoted
+from kinrec.data.reading.table import Table
+from kinrec.data.words import quoted
 from kinrec.errors import unknown
 
 # In a wide export these could mean anything (a parcel's weight), so they count only in a narrow table.

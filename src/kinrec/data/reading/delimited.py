@@ -14,7 +14,8 @@ import polars as pl
 from kinrec.data.reading.header import HEAD_ROWS, Row, Start, find_start, usual_width
 from kinrec.data.reading.kinds import Reading
 from kinrec.data.reading.rows import TOTAL
-from kinrec.data.reading.table import Table, counted, numbered
+from kinrec.data.reading.table import Table, numbered
+from kinrec.data.words import counted
 from kinrec.errors import KinrecError
 
 _SEPARATORS = ("::", "\t", ",", ";", "|")

@@ -12,8 +12,9 @@ from kinrec.data.reading.columns import choose_columns
 from kinrec.data.reading.kinds import Reading
 from kinrec.data.reading.rows import data_rows
 from kinrec.data.reading.sources import stacked, tables
-from kinrec.data.reading.table import Table, counted, examples, quoted
+from kinrec.data.reading.table import Table
 from kinrec.data.reading.times import read_times
+from kinrec.data.words import counted, examples, quoted
 from kinrec.errors import KinrecError
 
 _MOST_SHARED = 0.05

@@ -18,7 +18,8 @@ from kinrec.data.reading.delimited import read_delimited
 from kinrec.data.reading.header import HEAD_ROWS, find_start
 from kinrec.data.reading.kinds import Reading
 from kinrec.data.reading.records import read_json
-from kinrec.data.reading.table import NoRowsError, Table, examples, quoted
+from kinrec.data.reading.table import NoRowsError, Table
+from kinrec.data.words import examples, quoted
 from kinrec.errors import KinrecError, unknown
 
 if sys.version_info >= (3, 14):

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kinrec.data.reading.kinds import EVENTS, Reading, simplified
-from kinrec.data.reading.table import NoRowsError, counted, numbered, quoted
+from kinrec.data.reading.table import NoRowsError, numbered
+from kinrec.data.words import counted, quoted
 from kinrec.errors import KinrecError
 
 HEAD_ROWS = 200

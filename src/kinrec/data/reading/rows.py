@@ -4,7 +4,8 @@ import polars as pl
 
 from kinrec.data.reading import cells
 from kinrec.data.reading.kinds import EVENTS, Reading
-from kinrec.data.reading.table import NoRowsError, Table, counted, examples, quoted
+from kinrec.data.reading.table import NoRowsError, Table
+from kinrec.data.words import counted, examples, quoted
 
 TOTAL = r"(?i)^\s*((grand |sub-? ?)?tota+l[es]?|sum|average|summe|gesamt(ergebnis)?|итого|合[计計])"
 TOTAL += r"\s*(\(.*\))?:?\s*$"

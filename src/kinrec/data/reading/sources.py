@@ -17,7 +17,8 @@ from kinrec.data.dataset import Dataset
 from kinrec.data.ids import as_text
 from kinrec.data.reading.formats import check_size, drain, parse
 from kinrec.data.reading.kinds import Reading
-from kinrec.data.reading.table import Table, numbered, quoted
+from kinrec.data.reading.table import Table, numbered
+from kinrec.data.words import quoted
 from kinrec.errors import KinrecError
 
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self, SupportsInt
+from typing import Self
 
 import polars as pl
 
+from kinrec.data.words import quoted
 from kinrec.errors import KinrecError
 
 
@@ -45,17 +46,3 @@ class Table:
 def numbered(width: int) -> list[str]:
     """Return the names of columns that have none."""
     return [str(number) for number in range(1, width + 1)]
-
-
-def quoted(value: object, longest: int = 60) -> str:
-    text = str(value)
-    return f"'{text}'" if len(text) <= longest else f"'{text[:longest]}...'"
-
-
-def examples(values: pl.Series, most: int = 3) -> str:
-    return ", ".join(map(quoted, values.head(most))) + (", ..." if len(values) > most else "")
-
-
-def counted(count: SupportsInt, noun: str) -> str:
-    """Return "1 row" or "1,200 rows"."""
-    return f"{int(count):,} {noun}{'' if count == 1 else 's'}"

@@ -9,7 +9,8 @@ import polars as pl
 from kinrec.data.options import DateOrder
 from kinrec.data.reading import cells
 from kinrec.data.reading.kinds import Reading, simplified
-from kinrec.data.reading.table import Table, quoted
+from kinrec.data.reading.table import Table
+from kinrec.data.words import quoted
 
 _FIX = "Write times as 2024-03-18 09:14:00 or as epoch seconds, or read without them: --time-col none."
 _CHOOSE = "Choose with --time-col."
