@@ -31,7 +31,7 @@ from kinrec.scoring.scorer import NO_USER, Change, Scorer
 from kinrec.scoring.topk import Top, by_blocks
 
 _ROWS_A_FRAME = 200_000
-_SCORES_A_FRAME = 200_000_000
+_SCORES_A_FRAME = 1_000_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)

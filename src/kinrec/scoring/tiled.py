@@ -7,9 +7,12 @@ from kinrec.compiling import compiled
 from kinrec.scoring.terms import Terms
 from kinrec.scoring.topk import EXCLUDED, Top, tie_keys
 
-ROWS = 256
+ROWS = 512
 """The batch that suits a tile."""
 _TILE = 1024
+_LOWEST = np.finfo(np.float32).min
+_BYTE_NUMBERS = np.uint64(0x0001020304050607)
+"""Times a word whose byte n is 1, its top byte is n."""
 
 
 def tiled_top(terms: Terms, k: int) -> Top:
@@ -61,29 +64,30 @@ def _sift(
     items: np.ndarray,
 ) -> None:
     """Complete a tile's scores, and move those that earn a place into each row's `scores` and `items`."""
-    flat, last = tile.reshape(-1), scores.shape[1] - 1
+    flat, last = tile.reshape(-1), np.uint64(scores.shape[1] - 1)
     for entry in range(len(places)):
         flat[places[entry]] += values[entry]
     marks = np.zeros(_TILE, dtype=np.uint8)
-    words = marks.view(np.uint64)
+    words, one = marks.view(np.uint64), np.uint64(1)
     for row in range(len(tile)):
-        own, floor = tile[row], max(scores[row, last], np.float32(-3e38))
-        # This loop runs on vectors. Eight marks are then passed over at a time.
-        for column in range(len(own)):
-            marks[column] = own[column] + bias[column] >= floor
+        floor = max(scores[row, last], _LOWEST)
+        # This loop runs on vectors. The few marks are then found eight bytes at a time.
+        for column in range(len(bias)):
+            marks[column] = tile[row, column] + bias[column] >= floor
         for word in range(len(words)):
-            if not words[word]:
-                continue
-            for column in range(8 * word, 8 * word + 8):
-                if not marks[column]:
+            marked = words[word]
+            while marked:
+                lowest = marked & (~marked + one)
+                marked ^= lowest
+                column = np.uint64(8 * word) + (lowest * _BYTE_NUMBERS >> np.uint64(56))
+                score, item, place = tile[row, column] + bias[column], np.uint64(first) + column, last
+                if score < floor or (score == scores[row, last] and keys[item] > keys[items[row, last]]):
                     continue
-                score, item, place = own[column] + bias[column], first + column, last + 1
                 while place and (
-                    score > scores[row, place - 1]
-                    or (score == scores[row, place - 1] and keys[item] < keys[items[row, place - 1]])
+                    score > scores[row, place - one]
+                    or (score == scores[row, place - one] and keys[item] < keys[items[row, place - one]])
                 ):
-                    if place <= last:
-                        scores[row, place], items[row, place] = scores[row, place - 1], items[row, place - 1]
-                    place -= 1
-                if place <= last:
-                    scores[row, place], items[row, place] = score, item
+                    scores[row, place], items[row, place] = scores[row, place - one], items[row, place - one]
+                    place -= one
+                scores[row, place], items[row, place] = score, item
+                floor = max(scores[row, last], _LOWEST)
