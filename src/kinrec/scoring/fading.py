@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from kinrec.data.dataset import Dataset
+from kinrec.data.pairs import latest_of_pairs
 
 _DAY = 86_400e6
 _COUNT_PRIOR, _FADED_PRIOR = 3, 0.3  # keep a rare item's bias from swinging on one liking
@@ -52,7 +53,7 @@ def _likings(data: Dataset) -> pl.DataFrame:
     if not _is_timed(data):
         return pl.DataFrame({"item": data.liked.indices, "age": np.zeros(data.liked.nnz)})
     timed = data.liked_events.select("user", "item", "time").drop_nulls()
-    latest = timed.unique(["user", "item"], keep="last", maintain_order=True)
+    latest = latest_of_pairs(timed)
     time = pl.col("time").dt.epoch("us")
     # Now is nearly the last time, so that a stray date in the far future does not make all else old.
     now = time.quantile(0.999, "lower")

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
+from kinrec.data.pairs import latest_of_pairs
 from kinrec.data.sessions import ranges
 from kinrec.scoring.scorer import NO_USER, Query, Reason, Scorer
 
@@ -75,6 +76,4 @@ class LinkScorer(Scorer):
 
 def in_turn(events: pl.DataFrame, event: str | None = None) -> pl.DataFrame:
     """Return the distinct pairs by user, each in the place of its latest event, of that type if given."""
-    pairs = (events if event is None else events.filter(event=event)).select("user", "item")
-    key = pl.col("user").cast(pl.Int64) * 2**31 + pl.col("item")
-    return pairs.filter(key.is_last_distinct()).sort("user", maintain_order=True)
+    return latest_of_pairs((events if event is None else events.filter(event=event)).select("user", "item"))
