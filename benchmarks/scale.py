@@ -33,7 +33,7 @@ K, TIME_LIMIT, MEMORY_LIMIT = 20, 12, 10
 UNTRAINED = {"popular", "trending", "markov", "itemgraph", "ease"}
 """Quick enough for the larger logs, and free of PyTorch."""
 NEED_RICH_LOGS = {"dgrec", "herograph"}
-LISTED_USERS = 20_000
+LISTED_USERS = 50_000
 
 
 def _read(log: Log) -> kinrec.Dataset:
@@ -61,8 +61,12 @@ def loading(file: Path) -> Callable[[], object]:
 
 
 def listing(file: Path) -> Callable[[], object]:
+    def lists() -> int:
+        return sum(map(len, model.stream_all(K, users=slice(LISTED_USERS))))
+
     model = kinrec.load(file)
-    return lambda: sum(map(len, model.stream_all(K, users=slice(LISTED_USERS))))
+    lists()  # What happens only once must not be scaled up with the users.
+    return lists
 
 
 def measured(step: Step, spec: str = "popular", save: Path | None = None) -> tuple[Cost, float]:

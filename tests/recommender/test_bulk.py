@@ -35,7 +35,7 @@ def models():
     parts = [*(model.scorer for model in fitted.values()), SocialScorer(data)]
     scales, weights = ["count", "share", "logit", "logit", "share"], {"lists": [-0.1, 0.6, 0.3, 0.2, 0.1]}
     blend = BlendScorer(data, parts, [*specs, "friends"], scales, weights, {})
-    return [fitted[specs[1]], fitted[specs[2]], kinrec.Recommender(blend, "auto", {}, 0)]
+    return [fitted[specs[1]], fitted[specs[2]], kinrec.Recommender(blend, "auto", {}, 0), fitted["popular"]]
 
 
 @pytest.fixture(params=["tiled", "pytorch", "cuda"])

@@ -49,7 +49,7 @@ def bulk_lister(
         def block(rows: np.ndarray) -> Top:
             return top(ranker.terms(query[rows], selection, product), k).at(rows)
 
-        known = ranker.scorer.knows(query)
+        known = ranker.scored(query)
         rows, strangers = np.flatnonzero(known), np.flatnonzero(~known)
         cut = [rows[start : start + size] for start in range(0, len(rows), size)]
         tops = in_threads(block, cut) if gpu is None else list(map(block, cut))

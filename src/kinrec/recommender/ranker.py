@@ -61,8 +61,14 @@ class Ranker:
         """Return (batch, items), with `EXCLUDED` wherever the selection rules an item out."""
         return self._filtered(self._unfiltered(query), query, selection)
 
+    def scored(self, query: Query) -> np.ndarray:
+        """Say which rows the scorer answers, and no fallback."""
+        scored = self.scorer.knows(query).copy()
+        scored[[row for row, _ in _befriended(query)]] = False
+        return scored
+
     def terms(self, query: Query, selection: Selection, product: Product) -> Terms:
-        """Return `scores` in parts, for users with no recent items whom a scorer with terms knows."""
+        """Return `scores` in parts, if the scorer has them, for `scored` rows with no recent items."""
         terms = self.scorer.terms(query, product)
         assert terms is not None
         if selection.barred is not None:

@@ -1,6 +1,7 @@
 """The same scores for everyone."""
 
 from dataclasses import dataclass, replace
+from operator import matmul
 from typing import Self
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from kinrec.data.dataset import Dataset
 from kinrec.scoring.fading import faded_counts
 from kinrec.scoring.scorer import NEW, Change, Query, Reason, Scorer
+from kinrec.scoring.terms import Product, Terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,9 @@ class FixedScorer(Scorer):
 
     def scores(self, query: Query) -> np.ndarray:
         return np.tile(self.item_scores.astype(np.float32, copy=False), (len(query), 1))
+
+    def terms(self, query: Query, product: Product = matmul) -> Terms:
+        return Terms(len(query), self.item_scores.astype(np.float32, copy=False))
 
     def knows(self, query: Query) -> np.ndarray:
         return np.ones(len(query), dtype=bool)

@@ -11,6 +11,8 @@ ROWS = 512
 """The batch that suits a tile."""
 _TILE = 1024
 _LOWEST = np.finfo(np.float32).min
+_ONE = np.uint64(1)
+"""Unsigned indices spare Numba's check for negative ones."""
 _BYTE_NUMBERS = np.uint64(0x0001020304050607)
 """Times a word whose byte n is 1, its top byte is n."""
 
@@ -22,12 +24,13 @@ def tiled_top(terms: Terms, k: int) -> Top:
     starts, places, values = _by_tile(sparse.indptr, sparse.indices, sparse.data, terms.rows, n_items)
     scores = np.full((terms.rows, k), EXCLUDED, dtype=np.float32)
     items, keys = np.zeros(scores.shape, dtype=np.int64), tie_keys(np.arange(n_items))
-    space = np.empty(terms.rows * _TILE, dtype=np.float32)
+    space = np.zeros(terms.rows * _TILE, dtype=np.float32)
     for number, first in enumerate(range(0, n_items, _TILE)):
         bias, own = terms.bias[first : first + _TILE], slice(starts[number], starts[number + 1])
         tile = space[: terms.rows * len(bias)].reshape(terms.rows, -1)
-        terms.multiply(slice(first, first + _TILE), tile)
-        _sift(tile, places[own], values[own], bias, first, keys, scores, items)
+        if terms.products:
+            terms.multiply(slice(first, first + _TILE), tile)
+        _sift(tile, not terms.products, places[own], values[own], bias, first, keys, scores, items)
     return Top.of_table(items, scores)
 
 
@@ -55,6 +58,7 @@ def _by_tile(
 @compiled
 def _sift(
     tile: np.ndarray,
+    blank: bool,
     places: np.ndarray,
     values: np.ndarray,
     bias: np.ndarray,
@@ -63,13 +67,17 @@ def _sift(
     scores: np.ndarray,
     items: np.ndarray,
 ) -> None:
-    """Complete a tile's scores, and move those that earn a place into each row's `scores` and `items`."""
-    flat, last = tile.reshape(-1), np.uint64(scores.shape[1] - 1)
+    """Complete a tile's scores, and move those that earn a place into each row's `scores` and `items`.
+
+    A `blank` tile holds zeros, and is left so. Where its bias alone earns no place, only `places` are read.
+    """
+    flat, last, width = tile.reshape(-1), scores.shape[1] - 1, np.uint32(len(bias))
     for entry in range(len(places)):
         flat[places[entry]] += values[entry]
+    scanned = scores[:, last] <= (bias.max() if blank else np.inf)
     marks = np.zeros(_TILE, dtype=np.uint8)
-    words, one = marks.view(np.uint64), np.uint64(1)
-    for row in range(len(tile)):
+    words = marks.view(np.uint64)
+    for row in np.flatnonzero(scanned):
         floor = max(scores[row, last], _LOWEST)
         # This loop runs on vectors. The few marks are then found eight bytes at a time.
         for column in range(len(bias)):
@@ -77,17 +85,31 @@ def _sift(
         for word in range(len(words)):
             marked = words[word]
             while marked:
-                lowest = marked & (~marked + one)
+                lowest = marked & (~marked + _ONE)
                 marked ^= lowest
-                column = np.uint64(8 * word) + (lowest * _BYTE_NUMBERS >> np.uint64(56))
-                score, item, place = tile[row, column] + bias[column], np.uint64(first) + column, last
-                if score < floor or (score == scores[row, last] and keys[item] > keys[items[row, last]]):
-                    continue
-                while place and (
-                    score > scores[row, place - one]
-                    or (score == scores[row, place - one] and keys[item] < keys[items[row, place - one]])
-                ):
-                    scores[row, place], items[row, place] = scores[row, place - one], items[row, place - one]
-                    place -= one
-                scores[row, place], items[row, place] = score, item
-                floor = max(scores[row, last], _LOWEST)
+                at = np.uint64(8 * word) + (lowest * _BYTE_NUMBERS >> np.uint64(56))
+                score = tile[row, at] + bias[at]
+                if score >= scores[row, last]:
+                    _offer(score, np.uint64(first) + at, np.uint64(row), keys, scores, items)
+    for place in places if blank else places[:0]:
+        row_of, at = np.uint64(place // width), np.uint64(place % width)
+        score, flat[place] = flat[place] + bias[at], 0
+        if score >= scores[row_of, last] and not scanned[row_of]:
+            _offer(score, np.uint64(first) + at, row_of, keys, scores, items)
+
+
+@compiled
+def _offer(
+    score: float, item: np.uint64, row: np.uint64, keys: np.ndarray, scores: np.ndarray, items: np.ndarray
+) -> None:
+    """Put an item in its place in a row's list, given a score that is at least the list's last."""
+    place = np.uint64(scores.shape[1] - 1)
+    if score == scores[row, place] and keys[item] > keys[items[row, place]]:
+        return
+    while place and (
+        score > scores[row, place - _ONE]
+        or (score == scores[row, place - _ONE] and keys[item] < keys[items[row, place - _ONE]])
+    ):
+        scores[row, place], items[row, place] = scores[row, place - _ONE], items[row, place - _ONE]
+        place -= _ONE
+    scores[row, place], items[row, place] = score, item
