@@ -35,17 +35,16 @@ class FoldIn:
         examples = examples[:: len(examples) // _EXAMPLES + 1]
         sample, targets = edges[examples], own[examples]
 
-        def levelled(pulls: np.ndarray) -> np.ndarray:
-            return pulls / (np.linalg.norm(sample @ pulls, axis=1).mean() + 1e-12)
+        def levelled(pulls: np.ndarray, weight: float) -> np.ndarray:
+            # In place, since with a million neighbours each such table is large.
+            pulls *= weight / (np.linalg.norm(sample @ pulls, axis=1).mean() + 1e-12)
+            return pulls
 
         # A neighbour tells of a node by its own vector, and by those of the other nodes around it.
-        around = edges.T @ (own / np.sqrt(np.maximum(counts, 1), dtype=np.float32)[:, None])
-        features = np.hstack([directions, unit(around)])
-        profiles = unit(sample @ features)
-        regressed = features @ _solve(profiles.T @ profiles, profiles.T @ targets, ridge=1e-3)
-        centred = (directions - directions.mean(axis=0)) * directions.any(axis=1, keepdims=True)
-        whitened = centred @ _solve(centred.T @ centred, np.eye(own.shape[1]), ridge=5e-2)
-        pulls = (1 - _DISTINCTIVE) * levelled(regressed) + _DISTINCTIVE * levelled(whitened)
+        around = unit(edges.T @ (own / np.sqrt(np.maximum(counts, 1), dtype=np.float32)[:, None]))
+        pulls = levelled(_regressed(directions, around, sample, targets), 1 - _DISTINCTIVE)
+        del around
+        pulls += levelled(_whitened(directions), _DISTINCTIVE)
         lengths = np.linalg.norm(targets, axis=1)
         log_scale, power = line(np.log(counts[examples]), np.log(lengths + 1e-2 * lengths.mean() + 1e-30))
         return cls(pulls.astype(np.float32, copy=False), float(np.exp(log_scale)), power)
@@ -88,6 +87,23 @@ def line(x: np.ndarray, y: np.ndarray) -> tuple[float, float]:
     spread = x - x.mean()
     slope = float(spread @ y / (spread @ spread + 1))
     return float(y.mean() - slope * x.mean()), slope
+
+
+def _regressed(
+    directions: np.ndarray, around: np.ndarray, sample: csr_array, targets: np.ndarray
+) -> np.ndarray:
+    """Return the linear map of the neighbours' two tables whose sums over `sample` best give `targets`."""
+    profiles = unit(np.hstack([sample @ directions, sample @ around]))
+    first, second = np.split(_solve(profiles.T @ profiles, profiles.T @ targets, ridge=1e-3), 2)
+    regressed = directions @ first
+    regressed += around @ second
+    return regressed
+
+
+def _whitened(directions: np.ndarray) -> np.ndarray:
+    centred = directions - directions.mean(axis=0)
+    centred *= directions.any(axis=1, keepdims=True)
+    return centred @ _solve(centred.T @ centred, np.eye(directions.shape[1]), ridge=5e-2)
 
 
 def _solve(gram: np.ndarray, right: np.ndarray, ridge: float) -> np.ndarray:
