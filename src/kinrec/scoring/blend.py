@@ -18,6 +18,7 @@ from kinrec.scoring.terms import Product, Terms
 Scale = Literal["logit", "spread", "share", "count"]
 
 _SITUATIONS = {"lists": "lists from a history", "visits": "a visit under way"}
+_LONGEST_VISIT = 20
 _SHARE_GAIN = 3000
 _COUNT_PRIOR = 0.5
 _ROUNDING = 1e-5
@@ -114,7 +115,9 @@ class BlendScorer(Scorer):
         return lines
 
     def _visiting(self, query: Query) -> np.ndarray:
-        return (query.recent_counts > 0) & ("visits" in self.weights)
+        """Many items from someone unknown are more likely their whole history than one visit."""
+        history = (query.recent_counts > _LONGEST_VISIT) & ~self.knows_users(query.users)
+        return (query.recent_counts > 0) & ~history & ("visits" in self.weights)
 
     def _sum(self, query: Query, situation: str) -> np.ndarray:
         terms, others = self._parted(query, situation, matmul)
