@@ -19,6 +19,8 @@ from benchmarks.peers.ratios import RATIOS
 from benchmarks.peers.systems import SYSTEMS
 from benchmarks.peers.tuning import chosen, on_validation, tune
 
+_HEADING = "# Results beside peers\n\n`benchmarks.peers` writes this page. [peers.md](peers.md) has the method."
+
 
 def arguments() -> Namespace:
     names = [*SYSTEMS, *RATIOS]
@@ -89,7 +91,7 @@ def main(given: Namespace, work: Path) -> None:
     print(tables(results))
     if results and given.output:
         given.output.mkdir(parents=True, exist_ok=True)
-        (given.output / "peers-tables.md").write_text(tables(results))
+        (given.output / "peers-tables.md").write_text(f"{_HEADING}\n\n{tables(results)}")
         chart(results, given.output / "peers.svg")
 
 

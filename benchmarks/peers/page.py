@@ -32,7 +32,7 @@ def tables(results: Results) -> str:
     for data, own in results.items():
         systems = [_system_row(name, result) for name, result in _ranked(own)]
         ratios = [Ratio(*ratio) for name in RATIOS for ratio in own.get(name, [])] + of_fits(own)
-        sections.append(f"### {data}")
+        sections.append(f"## {data}")
         sections += [
             markdown(pl.DataFrame(rows)) for rows in (systems, list(map(_ratio_row, ratios))) if rows
         ]
