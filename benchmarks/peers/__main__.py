@@ -19,7 +19,7 @@ from benchmarks.peers.ratios import RATIOS
 from benchmarks.peers.systems import SYSTEMS
 from benchmarks.peers.tuning import chosen, on_validation, tune
 
-_HEADING = "# Results beside peers\n\n`benchmarks.peers` writes this page. [peers.md](peers.md) has the method."
+_HEADING = "# Results beside peers\n\n`benchmarks.peers` writes this page. See [the method](peers.md)."
 
 
 def arguments() -> Namespace:
