@@ -199,6 +199,11 @@ def test_catalogue(file, notes):
         (["in stock", "out of stock"], [1]),
         (["OUT_OF_STOCK", "in_stock"], [2]),
         (["preorder", "out of stock"], [1]),
+        (["In stock", "Out-of-stock"], [1]),
+        (["Available", "Temporarily out of stock"], [1]),
+        (["Not in stock", "ships in a week"], [2]),
+        (["Currently unavailable", "almost sold out"], [2]),
+        (["https://schema.org/InStock", "https://schema.org/Discontinued"], [1]),
         (["Europe", "no"], [1, 2]),
         (["14", "0"], [1, 2]),
     ],
@@ -209,6 +214,16 @@ def test_a_feeds_availability(values, on_offer, notes):
     assert ("not all yes or no" in notes.text) == (len(on_offer) == 2)
     where = {"Availability": values[on_offer[0] - 1]}
     assert model.recommend("new", where=where)["item"].to_list() == on_offer[:1]
+
+
+def test_stock_words_that_are_not_understood_are_named(notes):
+    read(PAIRS, catalog={"id": [1, 2], "Availability": ["in stock", "Back in May"]})
+    assert "stay on offer: 'Back in May'." in notes.text
+
+
+def test_a_negative_stock_is_unavailable():
+    catalog = {"id": [1, 2], "available": ["-1", "3"]}
+    assert read(PAIRS, catalog=catalog).catalog["available"].to_list() == [False, True]
 
 
 def test_available_goes_before_availability():

@@ -6,7 +6,9 @@ from kinrec.data.reading.table import Table
 from kinrec.data.words import quoted
 
 _ABSENT = r"(?i)^(|-|na|n/a|#n/a|nan|nat|null|none|\\N|(0000-00-00|0001-01-01)([ T]00:00:00Z?)?)$"
-_YES, _NO = "true t yes y 1 1.0 instock", "false f no n 0 0.0 outofstock soldout"
+_GONE = "outofstock soldout notinstock unavailable notavailable nolongeravailable discontinued"
+_YES, _NO = "true t yes y 1 1.0 instock available", f"false f no n 0 0.0 {_GONE}"
+_PADDING = r"^(https?://schema\.org/|temporarily|currently)|[ _]"
 _GROUPED = {
     "point": r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$",
     "comma": r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$",
@@ -92,13 +94,14 @@ def plain_flags(table: Table, column: str) -> pl.Series | None:
     if table.frame[column].dtype.is_nested():
         return None
     values, parsed = _yes_or_no(table, column)
-    of_stock = values.is_in(["instock", "outofstock", "soldout"]).any()
+    of_stock = values.is_in(["instock", *_GONE.split()]).any()
     return parsed if of_stock or 0 < parsed.count() == values.count() else None
 
 
 def _yes_or_no(table: Table, column: str) -> tuple[pl.Series, pl.Series]:
     """Return the cells that state something, and the meaning of those that say yes or no."""
-    values = stated(table, column).str.to_lowercase().str.replace_all(r"[ _]", "")
+    values = stated(table, column).str.to_lowercase().str.replace_all(_PADDING, "")
+    values = values.str.replace_all("([a-z])-", "$1")  # a minus sign stays
     words = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
     return values, values.replace_strict(words, default=None, return_dtype=pl.Boolean)
 

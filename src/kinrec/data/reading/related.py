@@ -94,6 +94,11 @@ def _availability(table: Table, reading: Reading) -> dict[str, pl.Series]:
     for column in (column for column in table.frame.columns if simplified(column) == "availability"):
         if (flags := cells.plain_flags(table, column)) is not None:
             reading.notes.append(f"{table.name}: {quoted(column)} says which items are available.")
+            if len(others := cells.stated(table, column).filter(flags.is_null()).drop_nulls()):
+                words = examples(others.unique(maintain_order=True))
+                reading.notes.append(
+                    f"{table.name}: these say neither yes nor no, so stay on offer: {words}."
+                )
             return {"available": flags}
         reading.notes.append(
             f"{table.name}: {quoted(column)} is not all yes or no, so it takes no item off offer. "
