@@ -16,4 +16,6 @@ def test_a_visit_has_its_own_weights_and_a_newcomers_whole_history_does_not(
     data = kinrec.read(checkerboard)
     ones = FixedScorer(data, np.ones(data.n_items, dtype=np.float32))
     blend = BlendScorer(data, [ones], ["ones"], ["logit"], {"lists": [1], "visits": [2]}, {})
-    assert (blend.scores(Query(np.array([user]), [np.arange(touched)])) == weight).all()
+    for repeats in (1, 25):
+        query = Query(np.array([user]), [np.arange(touched).repeat(repeats)])
+        assert (blend.scores(query) == weight).all()

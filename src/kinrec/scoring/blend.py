@@ -117,6 +117,8 @@ class BlendScorer(Scorer):
     def _visiting(self, query: Query) -> np.ndarray:
         """Many items from someone unknown are more likely their whole history than one visit."""
         history = (query.recent_counts > _LONGEST_VISIT) & ~self.knows_users(query.users)
+        if history.any():  # Repeats do not count.
+            history &= np.diff(query.recent_matrix(self.data.n_items).indptr) > _LONGEST_VISIT
         return (query.recent_counts > 0) & ~history & ("visits" in self.weights)
 
     def _sum(self, query: Query, situation: str) -> np.ndarray:
