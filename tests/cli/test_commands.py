@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import polars as pl
@@ -93,3 +94,13 @@ def test_the_demo_beats_popularity_and_its_closing_hint_works(cli):
     ndcg = dict(pl.read_csv("kinrec-demo/shop-report.csv").group_by("model").agg(pl.mean("ndcg@10")).rows())
     assert ndcg["sgcf"] > 1.5 * ndcg["popular"]
     assert column(cli(*lines[-1].split()[1:]), "domain")[0] == "kitchen"
+
+
+@pytest.mark.parametrize(
+    ("given", "spins"), [({}, "1000"), ({"GOMP_SPINCOUNT": "5"}, "5"), ({"OMP_WAIT_POLICY": "ACTIVE"}, None)]
+)
+def test_idle_threads_spin_briefly_unless_the_user_chose(cli, monkeypatch, given, spins):
+    others = {name: value for name, value in os.environ.items() if "OMP_" not in name}
+    monkeypatch.setattr(os, "environ", others | given)
+    cli("datasets")
+    assert os.environ.get("GOMP_SPINCOUNT") == spins

@@ -1,5 +1,7 @@
 """The `kinrec` command."""
 
+import os
+
 import typer
 
 from kinrec.cli.changing import forget, update
@@ -37,3 +39,10 @@ for function in (
     datasets,
 ):
     app.command()(command(function))
+
+
+@app.callback()
+def _share_the_cores() -> None:
+    """PyTorch's threads spin long for each other, which wastes most of a fit if a core is busy elsewhere."""
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "1000")
