@@ -91,7 +91,9 @@ def _sift(
                 score = tile[row, at] + bias[at]
                 if score >= scores[row, last]:
                     _offer(score, np.uint64(first) + at, np.uint64(row), keys, scores, items)
-    for place in places if blank else places[:0]:
+    if not blank:
+        return
+    for place in places:
         row_of, at = np.uint64(place // width), np.uint64(place % width)
         score, flat[place] = flat[place] + bias[at], 0
         if score >= scores[row_of, last] and not scanned[row_of]:
